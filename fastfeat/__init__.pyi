@@ -1,0 +1,36 @@
+from . import datasets as datasets
+from . import evaluation as evaluation
+from . import models as models
+from . import report as report
+from .errors import ReadError as ReadError
+from .evaluation import BearingSplit as BearingSplit
+from .evaluation import evaluate as evaluate
+from .extraction import LiveExtractor as LiveExtractor
+from .extraction import extract as extract
+from .features.fault_bands import FaultBands as FaultBands
+from .features.modes import Modes as Modes
+from .features.statistics import Statistics as Statistics
+from .io import Recording as Recording
+from .io import read as read
+from .manifest import read_manifest as read_manifest
+from .manifest import scan as scan
+from .signal.diagnosis import diagnose as diagnose
+from .signal.emd import ceemdan as ceemdan
+from .signal.emd import eemd as eemd
+from .signal.emd import emd as emd
+from .signal.envelope import envelope_spectrum as envelope_spectrum
+from .signal.geometry import Geometry as Geometry
+from .signal.kurtogram import kurtogram as kurtogram
+from .signal.kurtogram import spectral_kurtosis as spectral_kurtosis
+from .signal.orders import order_track as order_track
+from .signal.quality import quality_flags as quality_flags
+from .signal.simulation import simulate as simulate
+from .signal.statistics import STATISTICS as STATISTICS
+from .signal.statistics import statistics as statistics
+from .signal.velocity import velocity_rms as velocity_rms
+from .signal.windowing import windows as windows
+from .training import load_model as load_model
+from .training import predict as predict
+from .training import train as train
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Feature families, as scikit-learn transformers with named columns."""

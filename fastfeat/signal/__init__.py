@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Time is the last axis, and leading axes pass through."""

@@ -1,0 +1,64 @@
+"""The extensions and their flags. Everything else is in pyproject.toml."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("fastfeat/_kernels")
+BUILT_ONCE = {"cpu", "transform", "fftw"}
+
+if sysconfig.get_platform().startswith("win"):
+    FLAGS = ["/O2", "/std:c11"]
+else:
+    FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast"]
+
+AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
+LEVELS = {"baseline": []}
+if sysconfig.get_platform().endswith("x86_64"):
+    LEVELS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"]}
+
+
+def extension(name: str, source: Path, flags: list[str]) -> Extension:
+    return Extension(
+        f"fastfeat._kernels.{name}",
+        [source.as_posix()],
+        include_dirs=[str(KERNELS), numpy.get_include()],
+        depends=[header.as_posix() for header in KERNELS.glob("*.h")],
+        extra_compile_args=FLAGS + flags,
+    )
+
+
+def builds(translated: Extension) -> list[Extension]:
+    """One extension for each SIMD level, all from the same generated C."""
+    source = Path(translated.sources[0])
+    if source.stem in BUILT_ONCE:
+        return [extension(source.stem, source, [])]
+    extensions = []
+    for level, flags in LEVELS.items():
+        # A copy for each level keeps their object files apart.
+        copy = shutil.copy2(source, source.with_name(f"{source.stem}_{level}.c"))
+        (KERNELS / level).mkdir(exist_ok=True)
+        extensions.append(extension(f"{level}.{source.stem}", Path(copy), flags))
+    return extensions
+
+
+translated = cythonize(
+    [path.as_posix() for path in sorted(KERNELS.glob("*.pyx"))],
+    build_dir="build/cython",
+    compiler_directives={
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+    },
+)
+setup(
+    ext_modules=[built for module in translated for built in builds(module)],
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,1 @@
+"""Benchmarks and reproductions of the papers. Run each with ``python -m bench.NAME``."""

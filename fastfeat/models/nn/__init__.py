@@ -1,0 +1,11 @@
+"""Neural networks as scikit-learn classifiers. Nothing else in fastfeat imports torch."""
+
+from fastfeat.errors import import_extra
+
+import_extra("torch", "nn")
+
+from fastfeat.models.nn.bigru import BiGRUClassifier  # noqa: E402
+from fastfeat.models.nn.pipelines import kumar_pipeline, named  # noqa: E402
+from fastfeat.models.nn.wdcnn import WDCNNClassifier  # noqa: E402
+
+__all__ = ["BiGRUClassifier", "WDCNNClassifier", "kumar_pipeline", "named"]

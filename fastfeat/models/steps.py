@@ -1,0 +1,160 @@
+"""Scikit-learn steps from raw windows to a few mixtures of their EEMD modes. None needs torch."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from fastfeat._batch import BLOCK_SAMPLES, as_signals, whole, working_dtype
+from fastfeat.signal.emd import eemd
+
+
+class _Stateless(TransformerMixin, BaseEstimator):
+    """A step that treats each window on its own, and so may run once, before any split."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Do nothing: there is nothing to learn."""
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class UnitRange(_Stateless):
+    """Scale each window to run from 0 to 1. A constant window becomes zeros."""
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Windows shaped (..., n), scaled."""
+        signals = as_signals(X)
+        scaled = signals.astype(working_dtype(signals))
+        scaled -= scaled.min(axis=-1, keepdims=True)
+        span = scaled.max(axis=-1, keepdims=True)
+        return np.divide(scaled, span, out=scaled, where=span != 0)
+
+
+class EEMD(_Stateless):
+    """``fastfeat.eemd`` as a step, with the same parameters."""
+
+    def __init__(
+        self,
+        n_imfs: int | None = 10,
+        *,
+        n_members: int = 100,
+        noise_strength: float = 0.2,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_imfs = n_imfs
+        self.n_members = n_members
+        self.noise_strength = noise_strength
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The modes of windows shaped (windows, n), as (windows, n_imfs + 1, n)."""
+        return eemd(X, **self.get_params())
+
+
+class ModeSelector(TransformerMixin, BaseEstimator):
+    """Keep the modes that correlate most with their signal, which is the sum of all modes.
+
+    Attributes
+    ----------
+    correlations_ : array, shape (modes,)
+        Each mode's absolute Pearson correlation, averaged over the training windows.
+    selected_ : array, shape (n_modes,)
+        The modes that are kept, in their original order.
+    """
+
+    def __init__(self, n_modes: int = 8) -> None:
+        self.n_modes = n_modes
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Rank modes shaped (windows, modes, n)."""
+        modes = _as_modes(X)
+        keep = _at_most("n_modes", self.n_modes, modes)
+        total = np.zeros(modes.shape[1])
+        for _, covariances in _moments(modes):
+            with_signal = covariances.sum(axis=2)
+            variances = covariances.diagonal(axis1=1, axis2=2)
+            norms = np.sqrt(np.abs(variances * with_signal.sum(axis=1, keepdims=True)))
+            total += (np.abs(with_signal) / np.where(norms > 0, norms, np.inf)).sum(axis=0)
+        self.correlations_ = total / len(modes)
+        self.selected_ = np.sort(np.argsort(-self.correlations_, kind="stable")[:keep])
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The kept modes, as (windows, n_modes, n)."""
+        check_is_fitted(self)
+        return _as_modes(X, len(self.correlations_)).take(self.selected_, axis=1)
+
+
+class ModePCA(TransformerMixin, BaseEstimator):
+    """PCA across modes: each instant of each training window is one observation.
+
+    It equals scikit-learn's ``PCA`` on the array as (windows * n, modes), without that copy.
+
+    Attributes
+    ----------
+    mean_ : array, shape (modes,)
+    components_ : array, shape (n_components, modes)
+    explained_variance_ratio_ : array, shape (n_components,)
+    """
+
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the principal axes of modes shaped (windows, modes, n)."""
+        modes = _as_modes(X)
+        keep = _at_most("n_components", self.n_components, modes)
+        means, within = (np.concatenate(parts) for parts in zip(*_moments(modes), strict=True))
+        self.mean_ = means.mean(axis=0)
+        offsets = means - self.mean_
+        variances, axes = np.linalg.eigh(within.mean(axis=0) + offsets.T @ offsets / len(modes))
+        components = axes.T[::-1][:keep]
+        largest = components[np.arange(keep), np.abs(components).argmax(axis=1)]
+        self.components_ = components * np.sign(largest)[:, None]
+        self.explained_variance_ratio_ = variances[::-1][:keep] / variances.sum()
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The components, as (windows, n_components, n)."""
+        check_is_fitted(self)
+        modes = _as_modes(X, len(self.mean_))
+        projected = self.components_.astype(working_dtype(modes)) @ modes
+        projected -= (self.components_ @ self.mean_)[:, None]
+        return projected
+
+
+def _as_modes(X: ArrayLike, fitted: int | None = None) -> np.ndarray:
+    modes = as_signals(X)
+    if modes.ndim != 3 or len(modes) == 0:
+        raise ValueError(f"X must be (windows, modes, samples), got shape {modes.shape}")
+    if fitted not in (None, modes.shape[1]):
+        raise ValueError(f"this step was fitted on {fitted} modes, got {modes.shape[1]}")
+    return modes
+
+
+def _at_most(name: str, value: int, modes: np.ndarray) -> int:
+    if whole(name, value) > modes.shape[1]:
+        raise ValueError(f"{name}={value} is more than the {modes.shape[1]} modes of X")
+    return value
+
+
+def _moments(modes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each window's means and covariance matrix, for one block of windows at a time."""
+    step = max(1, BLOCK_SAMPLES // modes[0].size)
+    for start in range(0, len(modes), step):
+        block = modes[start : start + step].astype(np.float64)
+        means = block.mean(axis=2)
+        if not np.isfinite(means).all():
+            raise ValueError("X has NaN or infinite samples: drop those windows first")
+        block -= means[..., None]
+        yield means, block @ block.mT / block.shape[2]

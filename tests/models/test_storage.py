@@ -1,0 +1,110 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from fastfeat.errors import ReadError
+from fastfeat.models import storage
+from fastfeat.models.steps import UnitRange
+
+X = np.random.default_rng(0).standard_normal((40, 4))
+
+
+@pytest.fixture
+def forest():
+    return make_pipeline(UnitRange(), RandomForestClassifier(3, random_state=0)).fit(X, X[:, 0] > 0)
+
+
+@pytest.fixture
+def saved(forest, tmp_path):
+    storage.save(forest, tmp_path / "new" / "forest.model", about={"pump": 7})
+    return tmp_path / "new" / "forest.model"
+
+
+def edit(path, entry, old, new):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    assert old.encode() in entries[entry]
+    entries[entry] = entries[entry].replace(old.encode(), new.encode())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+
+
+def test_round_trip(forest, saved):
+    loaded, about = storage.read(saved)
+    np.testing.assert_array_equal(loaded.predict_proba(X), forest.predict_proba(X))
+    assert about == {"pump": 7}
+    assert json.loads(zipfile.ZipFile(saved).read("fastfeat.json"))["format"] == 1
+
+
+def test_a_newer_format_is_refused_before_its_types_are_looked_at(saved):
+    edit(saved, "fastfeat.json", '"format": 1', '"format": 2')
+    edit(saved, "schema.json", "UnitRange", "StepOfTheFuture")
+    with pytest.raises(ReadError, match=r"model format 2.*upgrade fastfeat"):
+        storage.load(saved)
+
+
+def test_a_foreign_module_is_not_even_imported(saved, tmp_path, monkeypatch):
+    (tmp_path / "plugin.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w').close()")
+    monkeypatch.syspath_prepend(tmp_path)
+    edit(saved, "schema.json", "fastfeat.models.steps", "plugin")
+    with pytest.raises(ReadError, match=r"plugin\.UnitRange"):
+        storage.load(saved)
+    assert not (tmp_path / "imported").exists()
+
+
+@pytest.mark.parametrize("name", ["_as_modes", "Iterator"])
+def test_functions_and_imported_names_of_our_modules_are_not_trusted(saved, name):
+    edit(saved, "schema.json", "UnitRange", name)
+    with pytest.raises(ReadError, match="runs no code"):
+        storage.load(saved)
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path):
+    with pytest.raises(ValueError, match=r"this model has .*\.edit"):
+        storage.save(FunctionTransformer(edit), tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("children_left", 0), ("children_right", 10**6), ("feature", 4)]
+)
+def test_a_tree_that_points_outside_itself_is_refused(forest, tmp_path, field, value):
+    getattr(forest[-1].estimators_[2].tree_, field)[0] = value
+    storage.save(forest, tmp_path / "model")
+    with pytest.raises(ReadError, match="decision trees is damaged"):
+        storage.load(tmp_path / "model")
+
+
+def test_other_files_are_refused_by_name(forest, saved):
+    good = saved.read_bytes()
+    holed = good[:200] + bytes(200) + good[400:]
+    for content in (b"", pickle.dumps(forest), good[: len(good) // 2], holed):
+        saved.write_bytes(content)
+        with pytest.raises(ReadError, match=r"forest\.model"):
+            storage.load(saved)
+    with pytest.raises(ReadError, match="no such model file"):
+        storage.load(saved.parent)
+
+
+def test_the_size_limit(saved, monkeypatch):
+    monkeypatch.setattr(storage, "MAX_BYTES", 1000)
+    with pytest.raises(ReadError, match="limit of 1,000 bytes"):
+        storage.load(saved)
+
+
+def test_only_a_model_is_replaced_unasked(forest, saved):
+    storage.save(forest, saved, about={"pump": 8})
+    assert storage.read(saved)[1] == {"pump": 8}
+    saved.write_text("a recording")
+    with pytest.raises(FileExistsError, match="--overwrite"):
+        storage.save(forest, saved)
+    assert saved.read_text() == "a recording"
+    storage.save(forest, saved, overwrite=True)
+    assert storage.read(saved)[1] is None

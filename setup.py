@@ -10,7 +10,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("fastfeat/_kernels")
-BUILT_ONCE = {"cpu", "transform", "fftw"}
+BUILT_ONCE = {"cpu", "fftw", "scratch", "transform"}
+ALSO_FLOAT32 = {"envelope", "quality", "statistics"}
 
 if sysconfig.get_platform().startswith("win"):
     FLAGS = ["/O2", "/std:c11"]
@@ -34,16 +35,19 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
 
 
 def builds(translated: Extension) -> list[Extension]:
-    """One extension for each SIMD level, all from the same generated C."""
+    """One extension for each SIMD level and precision, all from the same generated C."""
     source = Path(translated.sources[0])
     if source.stem in BUILT_ONCE:
         return [extension(source.stem, source, [])]
+    variants = dict(LEVELS)
+    if source.stem in ALSO_FLOAT32:
+        variants |= {f"{name}_float32": [*LEVELS[name], "-DFASTFEAT_FLOAT32"] for name in LEVELS}
     extensions = []
-    for level, flags in LEVELS.items():
-        # A copy for each level keeps their object files apart.
-        copy = shutil.copy2(source, source.with_name(f"{source.stem}_{level}.c"))
-        (KERNELS / level).mkdir(exist_ok=True)
-        extensions.append(extension(f"{level}.{source.stem}", Path(copy), flags))
+    for variant, flags in variants.items():
+        # A copy for each variant keeps their object files apart.
+        copy = shutil.copy2(source, source.with_name(f"{source.stem}_{variant}.c"))
+        (KERNELS / variant).mkdir(exist_ok=True)
+        extensions.append(extension(f"{variant}.{source.stem}", Path(copy), flags))
     return extensions
 
 

@@ -6,7 +6,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import numpy as np
@@ -15,19 +16,20 @@ from numpy.typing import ArrayLike
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# About a millisecond of work for the light kernels: enough to hide the cost of a call.
-BLOCK_SAMPLES = 2**19
+# Under a millisecond of work for the light kernels: enough to hide the cost of a call.
+BLOCK_SAMPLES = 2**18
 
 _worker = threading.local()
 
 
 def as_signals(x: ArrayLike, *, min_length: int = 1) -> np.ndarray:
     """``x`` as a real array with time on its last axis. Arrays are not copied."""
-    if np.ma.isMaskedArray(x) if type(x) is not np.ndarray else False:
+    if type(x) is not np.ndarray and np.ma.isMaskedArray(x):
         x = np.ma.filled(np.ma.asarray(x, dtype=np.float64), np.nan)
     signals = np.asarray(x)
     if signals.dtype.kind == "O":
-        signals = signals.astype(np.float64)
+        with suppress(TypeError, ValueError):
+            signals = signals.astype(np.float64)
     if signals.dtype.kind not in "fiub":
         raise ValueError(f"the input must be real numbers, got {signals.dtype}")
     if signals.ndim == 0 or (signals.shape[-1] == 1 and signals.size > 1):
@@ -103,68 +105,65 @@ def for_each_block(
     step = max(1, block_samples // signals.shape[-1])
     working = dtype or working_dtype(signals)
 
-    def run(start: int) -> None:
-        rows = slice(start, min(start + step, n_rows))
-        function(take_rows(signals, rows, working), rows)
-
-    if 0 < n_rows <= step and n_jobs is None:
-        run(0)
-    else:
-        starts = range(0, n_rows, step)
-        run_all(run, starts, min(thread_count(n_jobs), len(starts)))
-
-
-def run_all(function: Callable[[Item], object], items: Iterable[Item], threads: int) -> None:
-    """Call ``function`` on each item, in any order. Idle threads take the next item."""
-    if threads <= 1:
-        for item in items:
-            checkpoint()
-            function(item)
+    if 0 < n_rows <= step and n_jobs in (None, 1):
+        function(take_rows(signals, slice(0, n_rows), working), slice(0, n_rows))
         return
-    remaining, lock, failed = iter(items), threading.Lock(), threading.Event()
+    starts = deque(range(0, n_rows, step))
 
-    def drain(_: int) -> None:
-        try:
-            while not failed.is_set():
-                checkpoint()
-                with lock:
-                    taken = [item for _, item in zip(range(1), remaining, strict=False)]
-                if not taken:
-                    return
-                function(taken[0])
-        except BaseException:
-            failed.set()
-            raise
+    def drain() -> None:
+        while True:
+            checkpoint()
+            try:
+                start = starts.popleft()
+            except IndexError:
+                return
+            rows = slice(start, min(start + step, n_rows))
+            function(take_rows(signals, rows, working), rows)
 
-    deque(ordered_map(drain, range(threads), threads), maxlen=0)
+    helpers = min(thread_count(n_jobs), len(starts)) - 1
+    if helpers < 1:
+        drain()
+        return
+    with thread_pool(helpers) as pool:
+        others = [pool.submit(drain) for _ in range(helpers)]
+        drain()
+        for other in others:
+            other.result()
 
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """``map`` on threads, with a bounded number of results waiting.
-
-    The pool lasts for one call, because a pool that outlives it hangs in a forked child.
-    """
+    """``map`` on threads, with a bounded number of results waiting."""
     if threads <= 1:
-        yield from map(function, items)
+        for item in items:
+            checkpoint()
+            yield function(item)
         return
+    pending: deque[Future[Result]] = deque()
+    with thread_pool(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[Executor]:
+    """A pool whose work stops at the next ``checkpoint`` once the caller has left.
+
+    It lasts for one call, because a pool that outlives it hangs in a forked child.
+    """
     abandoned = threading.Event()
     watched = (*getattr(_worker, "watched", ()), abandoned)
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(
-        threads, initializer=setattr, initargs=(_worker, "watched", watched)
-    ) as pool:
-        try:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "watched", watched))
+    try:
+        yield pool
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def checkpoint() -> None:

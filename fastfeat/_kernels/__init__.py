@@ -7,12 +7,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fastfeat._kernels.cpu import supported_levels
 
 if TYPE_CHECKING:
-    from fastfeat._kernels import envelope as envelope
     from fastfeat._kernels import sifting as sifting
-    from fastfeat._kernels import statistics as statistics
 
 LEVELS = [name for name in supported_levels() if (Path(__file__).parent / name).is_dir()]
 level = os.environ.get("FASTFEAT_SIMD") or LEVELS[-1]
@@ -20,13 +20,31 @@ if level not in LEVELS:
     raise ImportError(f"FASTFEAT_SIMD is {level!r}, but this machine runs {', '.join(LEVELS)}")
 
 
-@functools.cache
-def _build(level: str, name: str) -> ModuleType:
-    try:
-        return importlib.import_module(f"{__name__}.{level}.{name}")
-    except ModuleNotFoundError as error:
-        raise AttributeError(f"no kernel {name!r} is built for {level}") from error
+class _Build:
+    """The kernels that were compiled with one set of flags, each imported on first use."""
+
+    if TYPE_CHECKING:
+        from fastfeat._kernels import envelope, statistics
+
+    def __init__(self, variant: str) -> None:
+        self._variant = variant
+
+    def __getattr__(self, name: str) -> ModuleType:
+        try:
+            module = importlib.import_module(f"{__name__}.{self._variant}.{name}")
+        except ModuleNotFoundError as error:
+            raise AttributeError(f"no kernel {name!r} is built for {self._variant}") from error
+        setattr(self, name, module)
+        return module
+
+
+_build = functools.cache(_Build)
+
+
+def for_dtype(dtype: np.dtype) -> _Build:
+    """The kernels whose ``real`` is ``dtype``. setup.py lists those that have a float32 build."""
+    return _build(f"{level}_float32" if dtype.type is np.float32 else level)
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _build(level, name)
+    return getattr(_build(level), name)

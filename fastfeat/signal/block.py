@@ -1,16 +1,22 @@
 """A block of windows with what is known about them: the unit of work of a feature family."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fastfeat.signal import envelope, statistics
+from fastfeat._fft import SharedSpectra
+from fastfeat.signal.envelope import Demodulation
 from fastfeat.signal.geometry import Geometry
+from fastfeat.signal.statistics import STATISTICS, fill_statistics
 
 
 @dataclass
 class WindowBlock:
-    """Windows of one length, rate and geometry. Its methods run on the calling thread."""
+    """Windows of one length, rate and geometry.
+
+    Its methods run on the calling thread, and transform each window only once between them.
+    """
 
     samples: np.ndarray
     """Shape (windows, n), as ``_batch.take_rows`` gives it, with the means still in."""
@@ -21,14 +27,23 @@ class WindowBlock:
     demean: bool = False
     """Whether features should see each window without its mean."""
 
+    @cached_property
+    def _spectra(self) -> SharedSpectra:
+        return SharedSpectra(self.samples.dtype)
+
     def signals(self) -> np.ndarray:
         """The samples that features should see."""
-        if self.demean:
-            return self.samples - self.samples.mean(axis=1, keepdims=True)
-        return self.samples
+        if not self.demean:
+            return self.samples
+        # From the first sample, so that a constant window becomes exactly zero.
+        with np.errstate(invalid="ignore"):
+            shifted = self.samples - self.samples[:, :1]
+            return shifted - shifted.mean(axis=1, keepdims=True)
 
     def statistics(self, convention: str = "standard") -> np.ndarray:
-        return statistics.statistics(self.signals(), fs=self.fs, convention=convention, n_jobs=1)
+        out = np.empty((len(self.samples), len(STATISTICS)))
+        fill_statistics(self.samples, self.fs, convention, self.demean, out, self._spectra)
+        return out
 
     def envelope_spectrum(
         self,
@@ -38,12 +53,8 @@ class WindowBlock:
         prewhiten: bool = False,
         max_frequency: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        return envelope.envelope_spectrum(
-            self.samples,
-            fs=self.fs,
-            band=band,
-            squared=squared,
-            prewhiten=prewhiten,
-            max_frequency=max_frequency,
-            n_jobs=1,
-        )
+        count, n = self.samples.shape
+        demodulation = Demodulation(n, self.fs, band, squared, prewhiten, max_frequency)
+        out = np.empty((count, len(demodulation.frequencies)), self.samples.dtype)
+        demodulation.fill(self.samples, out, self._spectra)
+        return demodulation.frequencies, out

@@ -1,0 +1,122 @@
+/* `real`, a native-width `vector` of them, and the operations that C has no operator for.
+ *
+ * Arithmetic uses the vector extension of GCC and Clang. Other compilers get one lane.
+ * -DVECTOR_BYTES=N builds any width from the portable forms, to test it on any processor.
+ */
+#ifndef FASTFEAT_SIMD_H
+#define FASTFEAT_SIMD_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef FASTFEAT_FLOAT32
+typedef float real;
+typedef int32_t lane_int;
+#define TYPED(name, suffix) name##_ps##suffix
+#else
+typedef double real;
+typedef int64_t lane_int;
+#define TYPED(name, suffix) name##_pd##suffix
+#endif
+
+#if defined(VECTOR_BYTES)
+#elif !defined(__GNUC__)
+#define VECTOR_BYTES 0
+#elif defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86(name) TYPED(_mm512_##name, )
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define X86(name) TYPED(_mm256_##name, )
+#elif defined(__SSE2__)
+#define VECTOR_BYTES 16
+#define X86(name) TYPED(_mm_##name, )
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#if VECTOR_BYTES
+typedef real vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef lane_int indices __attribute__((vector_size(VECTOR_BYTES)));
+#define LANE(v, i) (v)[i]
+#define prefetch(address) __builtin_prefetch(address, 0, 2)
+#define count_bits __builtin_popcountll
+#define lowest_bit __builtin_ctzll
+#else
+typedef real vector;
+typedef lane_int indices;
+#define LANE(v, i) (v)
+#define prefetch(address) ((void)0)
+static inline int count_bits(uint64_t word) {
+    int count = 0;
+    for (; word; word &= word - 1) count++;
+    return count;
+}
+static inline int lowest_bit(uint64_t word) { return count_bits(~word & (word - 1)); }
+#endif
+
+enum { LANES = sizeof(vector) / sizeof(real) };
+
+#define RETURN_LANES(type, expression)                            \
+    type result = {0};                                            \
+    for (int i = 0; i < LANES; i++) LANE(result, i) = expression; \
+    return result
+
+static inline vector load(const real *from) { vector v; memcpy(&v, from, sizeof v); return v; }
+static inline void store(real *to, vector v) { memcpy(to, &v, sizeof v); }
+static inline vector splat(real value) { vector zero = {0}; return value - zero; }
+static inline vector lane_numbers(void) { RETURN_LANES(vector, (real)i); }
+
+#ifdef X86
+#include <immintrin.h>
+static inline vector vmin(vector a, vector b) { return X86(min)(a, b); }
+static inline vector vmax(vector a, vector b) { return X86(max)(a, b); }
+static inline vector vabs(vector a) { return X86(andnot)(splat(-0.0), a); }
+static inline vector vsqrt(vector a) { return X86(sqrt)(a); }
+#else
+static inline vector vmin(vector a, vector b) { RETURN_LANES(vector, LANE(a, i) < LANE(b, i) ? LANE(a, i) : LANE(b, i)); }
+static inline vector vmax(vector a, vector b) { RETURN_LANES(vector, LANE(a, i) > LANE(b, i) ? LANE(a, i) : LANE(b, i)); }
+static inline vector vabs(vector a) { RETURN_LANES(vector, (real)fabs(LANE(a, i))); }
+static inline vector vsqrt(vector a) { RETURN_LANES(vector, (real)sqrt(LANE(a, i))); }
+#endif
+
+/* A comparison gives a mask, and `bits` packs it with lane 0 lowest. NaN compares false. */
+#if defined(X86) && VECTOR_BYTES == 64
+typedef unsigned mask;
+static inline mask greater(vector a, vector b) { return TYPED(_mm512_cmp, _mask)(a, b, _CMP_GT_OQ); }
+static inline mask equal(vector a, vector b) { return TYPED(_mm512_cmp, _mask)(a, b, _CMP_EQ_OQ); }
+static inline uint64_t bits(mask m) { return m; }
+#else
+typedef indices mask;
+static inline mask greater(vector a, vector b) { return (mask)(a > b); }
+static inline mask equal(vector a, vector b) { return (mask)(a == b); }
+static inline uint64_t bits(mask m) {
+#ifdef X86
+    return (unsigned)X86(movemask)((vector)m);
+#else
+    uint64_t packed = 0;
+    for (int i = 0; i < LANES; i++) packed |= (uint64_t)(LANE(m, i) & 1) << i;
+    return packed;
+#endif
+}
+#endif
+
+/* Lane i of the result is lane `index` of a followed by b. */
+#if VECTOR_BYTES && !defined(__clang__)
+#define RETURN_SHUFFLE(a, b, index)                     \
+    indices order = {0};                                \
+    for (int i = 0; i < LANES; i++) order[i] = (index); \
+    return __builtin_shuffle(a, b, order)
+#else
+#define RETURN_SHUFFLE(a, b, index) \
+    RETURN_LANES(vector, (index) < LANES ? LANE(a, (index) % LANES) : LANE(b, (index) % LANES))
+#endif
+
+static inline vector evens(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i); }
+static inline vector odds(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i + 1); }
+static inline vector backwards(vector a) { RETURN_SHUFFLE(a, a, LANES - 1 - i); }
+static inline vector zip_low(vector a, vector b) { RETURN_SHUFFLE(a, b, i / 2 + i % 2 * LANES); }
+static inline vector zip_high(vector a, vector b) { RETURN_SHUFFLE(a, b, (i + LANES) / 2 + (i + LANES) % 2 * LANES); }
+
+#endif

@@ -1,0 +1,8 @@
+ctypedef void (*Execute)(void* plan, void* source, void* target) noexcept nogil
+
+
+cdef class Transform:
+    cdef Execute execute
+    cdef void* plan
+    cdef object owner
+    cdef readonly Py_ssize_t length

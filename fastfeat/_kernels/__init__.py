@@ -12,6 +12,7 @@ import numpy as np
 from fastfeat._kernels.cpu import supported_levels
 
 if TYPE_CHECKING:
+    from fastfeat._kernels import combs as combs
     from fastfeat._kernels import sifting as sifting
 
 LEVELS = [name for name in supported_levels() if (Path(__file__).parent / name).is_dir()]
@@ -24,7 +25,7 @@ class _Build:
     """The kernels that were compiled with one set of flags, each imported on first use."""
 
     if TYPE_CHECKING:
-        from fastfeat._kernels import envelope, statistics
+        from fastfeat._kernels import envelope, soft_envelope, statistics
 
     def __init__(self, variant: str) -> None:
         self._variant = variant

@@ -1,0 +1,17 @@
+import numpy as np
+
+from fastfeat._fft import RealPlan, SharedSpectra
+from fastfeat._kernels.transform import Transform
+
+def narrow_spectra(
+    windows: np.ndarray, plan: RealPlan, shared: SharedSpectra | None, out: np.ndarray
+) -> None: ...
+def demodulate(
+    spectra: np.ndarray,
+    low: int,
+    n_bins: int,
+    prewhiten: bool,
+    transform: Transform,
+    envelope_plan: RealPlan,
+    out: np.ndarray,
+) -> None: ...

@@ -1,0 +1,146 @@
+"""Spectra of squared envelopes that neither a stray spike nor the window's ends can swamp."""
+
+from libc.math cimport NAN, isfinite
+from libc.string cimport memset
+
+from fastfeat._kernels.scratch cimport Scratch
+from fastfeat._kernels.simd cimport (
+    LANES, evens, first_lanes, load, load_some, odds, real, splat, store, store_some, total,
+    vector, vmax, vsqrt, zip_high, zip_low,
+)
+from fastfeat._kernels.spectrum cimport (
+    Level, RealFFT, Spectra, Spectrum, centred, measure_level, new_fft, run_fft, spectra_for,
+    spectrum_at, spectrum_size,
+)
+from fastfeat._kernels.transform cimport Transform
+
+cdef enum:
+    # The squared envelope saturates at this many times the square of the mean envelope.
+    CEILING = 8
+    # One part in this many fades at each end.
+    FADE = 20
+
+
+def narrow_spectra(const real[:, :] windows, plan, shared, float[:, :, ::1] out):
+    """The real and imaginary parts of each spectrum, at any scale, or NaN for a bad window."""
+    cdef Py_ssize_t n = windows.shape[1], row, k
+    cdef Scratch scratch = Scratch()
+    cdef RealFFT fft = new_fft(plan, scratch)
+    cdef Spectra spectra = spectra_for(shared, windows.shape[0], n, scratch)
+    cdef Spectrum spectrum
+    cdef Level level
+    cdef float* re
+    cdef float* im
+    with nogil:
+        for row in range(windows.shape[0]):
+            re, im = &out[row, 0, 0], &out[row, 1, 0]
+            level = measure_level(&windows[row, 0], n)
+            if not isfinite(level.rest):
+                for k in range(n // 2 + 1):
+                    re[k] = im[k] = NAN
+                continue
+            spectrum = spectrum_at(spectra.memory + row * spectra.stride, n)
+            if not spectra.known:
+                centre(&windows[row, 0], n, level, fft.samples)
+                run_fft(&fft, spectrum)
+            for k in range(n // 2 + 1):
+                re[k], im[k] = <float>spectrum.re[k], <float>spectrum.im[k]
+
+
+cdef inline void centre(const real* x, Py_ssize_t n, Level level, real* out) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while i + LANES <= n:
+        store(out + i, centred(load(x + i), level))
+        i += LANES
+    store(out + i, centred(load_some(x + i, n - i, 0), level))
+
+
+def demodulate(
+    const real[:, :, ::1] spectra, Py_ssize_t low, Py_ssize_t n_bins, bint prewhiten,
+    Transform transform, envelope_plan, real[:, ::1] out,
+):
+    """Fill a row of `out` with the envelope's power, from the `n_bins` bins that start at `low`.
+
+    Rows of `spectra` must be readable a vector past the band. The plans share one length, which
+    is a multiple of every vector width.
+    """
+    cdef Py_ssize_t n = transform.length, size = 2 * n * sizeof(real), row
+    cdef Scratch scratch = Scratch()
+    cdef RealFFT fft = new_fft(envelope_plan, scratch)
+    cdef real* padded = <real*>memset(scratch.take(size), 0, size)
+    cdef real* analytic = <real*>scratch.take(size)
+    cdef Spectrum lines = spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n)
+    cdef real mean
+    with nogil:
+        for row in range(spectra.shape[0]):
+            take_band(&spectra[row, 0, low], &spectra[row, 1, low], n_bins, prewhiten, padded)
+            transform.execute(transform.plan, padded, analytic)
+            mean = square_envelope(analytic, n, fft.samples)
+            mean = saturate(fft.samples, n, CEILING * mean * mean)
+            fade_ends(fft.samples, n, mean)
+            run_fft(&fft, lines)
+            write_power(lines, out.shape[1], &out[row, 0])
+
+
+cdef inline void take_band(
+    const real* band_re, const real* band_im, Py_ssize_t n_bins, bint prewhiten, real* out
+) noexcept nogil:
+    """The band as complex numbers, conjugated so that a forward transform inverts it."""
+    cdef vector re, im, gain
+    cdef Py_ssize_t k = 0
+    while k < n_bins:
+        re = first_lanes(load(band_re + k), n_bins - k)
+        im = first_lanes(-load(band_im + k), n_bins - k)
+        if prewhiten:
+            gain = splat(1) / vmax(vsqrt(re * re + im * im), splat(<real>1e-18))
+            re, im = re * gain, im * gain
+        store(out + 2 * k, zip_low(re, im))
+        store(out + 2 * k + LANES, zip_high(re, im))
+        k += LANES
+
+
+cdef inline real square_envelope(const real* z, Py_ssize_t n, real* out) noexcept nogil:
+    """Write the squared magnitudes, and return the mean magnitude."""
+    cdef vector a, b, power, summed = splat(0)
+    cdef Py_ssize_t i = 0
+    while i < n:
+        a, b = load(z + 2 * i), load(z + 2 * i + LANES)
+        power = evens(a * a, b * b) + odds(a * a, b * b)
+        store(out + i, power)
+        summed += vsqrt(power)
+        i += LANES
+    return <real>(total(summed) / n)
+
+
+cdef inline real saturate(real* power, Py_ssize_t n, real ceiling) noexcept nogil:
+    """Bend the values into 0 to 1, and return their mean."""
+    cdef vector bent, summed = splat(0)
+    cdef Py_ssize_t i = 0
+    while i < n:
+        bent = load(power + i) / (load(power + i) + ceiling)
+        store(power + i, bent)
+        summed += bent
+        i += LANES
+    return <real>(total(summed) / n)
+
+
+cdef inline void fade_ends(real* envelope, Py_ssize_t n, real mean) noexcept nogil:
+    """The jump from a window's last sample to its first acts as one more impact."""
+    cdef int i, length = <int>(n // FADE)
+    cdef real* end = envelope + n - length
+    cdef real along, weight, step = <real>1 / length
+    for i in range(length):
+        along = (i + <real>0.5) * step
+        weight = along * along * (3 - 2 * along)
+        envelope[i] = mean + (envelope[i] - mean) * weight
+        end[i] -= (end[i] - mean) * weight
+
+
+cdef inline void write_power(Spectrum spectrum, Py_ssize_t n_bins, real* out) noexcept nogil:
+    cdef vector re, im
+    cdef Py_ssize_t k = 0
+    while k < n_bins:
+        re, im = load(spectrum.re + k), load(spectrum.im + k)
+        store_some(out + k, re * re + im * im, n_bins - k)
+        k += LANES
+    out[0] = 0  # The envelope's mean.

@@ -1,0 +1,127 @@
+"""The lines of each bearing fault as a feature family."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastfeat._batch import positive
+from fastfeat.features.family import FeatureFamily
+from fastfeat.signal import faults
+from fastfeat.signal.block import WindowBlock
+from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
+
+RECIPES = ("comb", "vieira2025")
+
+_KEPT = [
+    *((comb, "strength") for comb in faults.COMBS),
+    *((comb, "sidebands") for comb in ("inner", "ball")),
+    *((comb, "smear") for comb in ("inner", "outer", "ball")),
+]
+_KEPT_COMBS = [faults.COMBS.index(comb) for comb, _ in _KEPT]
+_KEPT_MEASURES = [faults.MEASURES.index(measure) for _, measure in _KEPT]
+
+
+class FaultBands(FeatureFamily):
+    """How clearly each fault's lines show in the envelope spectrum of each window.
+
+    A column such as ``faults__outer_strength_white`` is the mean, over four harmonics, of
+    log(1 + power / local median). Noise gives 1 to 1.7, and a clear fault 3 or more, whatever the
+    gain, sample rate or speed. The stated speed may be 2% off.
+
+    ``white`` columns come from the pre-whitened signal, and ``plain`` ones from the octave that
+    shows the fault best. ``sidebands`` is the same measure one modulation away from each
+    harmonic, and ``smear`` is its mean over all bins that the first two harmonics could be in.
+
+    A window should hold 8 turns of the shaft or more, and a shorter one gets a warning. Under 3
+    turns, or with no speed, its features are NaN.
+
+    Parameters
+    ----------
+    fs : float, optional
+        Sample rate in Hz. ``extract`` takes this and the next two from the manifest.
+    rpm : float or array, optional
+        Shaft speed: one for all windows, or one for each.
+    geometry : Geometry or str, optional
+    recipe : {"comb", "vieira2025"}
+        "vieira2025" gives the features of that paper instead: the envelope's amplitude at five
+        harmonics of each fault frequency, in columns such as ``faults__outer_peak1``.
+    n_jobs : int, optional
+
+    Examples
+    --------
+    >>> import fastfeat as ff
+    >>> w = ff.windows(ff.simulate("outer", fs=12_000, rpm=1797, duration=3), 12_000)
+    >>> FaultBands(fs=12_000, rpm=1797, geometry="6205").transform(w).shape
+    (3, 20)
+    """
+
+    prefix = "faults"
+
+    def __init__(
+        self,
+        *,
+        fs: float | None = None,
+        rpm: ArrayLike | None = None,
+        geometry: Geometry | str | None = None,
+        recipe: str = "comb",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fs = fs
+        self.rpm = rpm
+        self.geometry = geometry
+        self.recipe = recipe
+        self.n_jobs = n_jobs
+
+    def names(self) -> list[str]:
+        if self.recipe not in RECIPES:
+            raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, got {self.recipe!r}")
+        if self.recipe == "vieira2025":
+            harmonics = range(1, faults.PAPER_HARMONICS + 1)
+            return [f"{fault}_peak{harmonic}" for fault in FAULTS for harmonic in harmonics]
+        return [f"{comb}_{what}_{kind}" for kind in ("white", "plain") for comb, what in _KEPT]
+
+    def compute(self, block: WindowBlock) -> np.ndarray:
+        if block.rpm is None or block.geometry is None:
+            missing = "rpm" if block.rpm is None else "geometry"
+            raise ValueError(f"the fault features need the {missing} of every recording")
+        _warn_of_limits(block.samples.shape[1], block.fs, block.rpm, block.geometry)
+        features = np.full((len(block.samples), len(self.names())), np.nan)
+        if self.recipe == "vieira2025":
+            return faults.paper_peaks(block).reshape(features.shape)
+        for rows, search in faults.line_searches(block):
+            white = search.measure(search.ratios(search.whole_band()))
+            plain = [search.measure(search.ratios(band)) for band in search.octaves(False)]
+            both = (white, faults.strongest(np.array(plain)))
+            features[rows] = np.hstack([kind[:, _KEPT_COMBS, _KEPT_MEASURES] for kind in both])
+        return features
+
+    def _context(self) -> dict[str, Any]:
+        context = super()._context()
+        if self.rpm is None or self.geometry is None:
+            raise ValueError(
+                "FaultBands needs the speed and the bearing outside extract: "
+                "pass FaultBands(fs=..., rpm=..., geometry=...)"
+            )
+        rpm = np.asarray(self.rpm)
+        speeds = rpm.astype(np.float64) if rpm.ndim else positive("rpm", rpm.item())
+        return context | {"rpm": speeds, "geometry": as_geometry(self.geometry)}
+
+
+def _warn_of_limits(n: int, fs: float, rpm: np.ndarray, geometry: Geometry) -> None:
+    """Each message is the same for a whole job, so that Python shows it once."""
+    slowest = 60 * faults.TURNS_TO_RESOLVE * fs / n
+    fastest = faults.fastest_rpm(fs, geometry)
+    if ((rpm > 0) & (rpm < slowest)).any():
+        warnings.warn(
+            f"a window of {n / fs:.3g} s is too short to resolve fault lines below "
+            f"{slowest:.0f} rpm: use one that holds {faults.TURNS_TO_RESOLVE} turns of the shaft",
+            stacklevel=2,
+        )
+    if (rpm > fastest).any():
+        warnings.warn(
+            f"a sample rate of {fs:g} Hz is too low for this bearing's fault lines above "
+            f"{fastest:.0f} rpm, so their features are NaN",
+            stacklevel=2,
+        )

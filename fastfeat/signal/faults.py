@@ -1,0 +1,157 @@
+"""How far the lines of each bearing fault stand out of a window's envelope spectra."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfeat import _fft, _kernels
+from fastfeat.signal.block import WindowBlock
+from fastfeat.signal.geometry import FAULTS, Geometry
+
+COMBS = ("shaft", *FAULTS)
+MEASURES = ("strength", "sidebands", "smear", "scale")
+HARMONICS = 4
+# How far speed error and slip together may move a comb.
+TOLERANCE = 0.025
+# In turns of the shaft. Below the first, sidebands run into their lines. Below the second, even
+# the cage's line is lost in the first bin.
+TURNS_TO_RESOLVE = 8
+TURNS_TO_MEASURE = 3
+PAPER_HARMONICS = 5
+
+_PAPER_BAND = (500.0, 10_000.0)
+_WIDEST_VECTOR = 16
+_SHAFT_HARMONICS_FITTED = 8
+
+
+class Band(NamedTuple):
+    """Bins to demodulate."""
+
+    low: int
+    high: int
+    prewhiten: bool
+
+
+@dataclass(frozen=True)
+class LineSearch:
+    """Windows whose fault lines all lie in the first ``reach`` bins of an envelope spectrum."""
+
+    spectra: np.ndarray
+    n_bins: int
+    turns: np.ndarray
+    """Turns of the shaft in each window, which is also the shaft's frequency in bins."""
+    geometry: Geometry
+    reach: int
+
+    def whole_band(self) -> Band:
+        return Band(1, self.n_bins, prewhiten=True)
+
+    def octaves(self, prewhiten: bool, top: float = 1.0) -> list[Band]:
+        """Octaves down from ``top`` times the Nyquist frequency, while they can hold the lines."""
+        edges = [int(top * self.n_bins), int(top * self.n_bins) // 2]
+        while edges[-1] // 2 >= 0.75 * self.reach:
+            edges.append(edges[-1] // 2)
+        return [Band(low, high, prewhiten) for high, low in zip(edges, edges[1:], strict=False)]
+
+    def ratios(self, band: Band) -> np.ndarray:
+        """Power over local background in the band's squared envelope, as (windows, bins)."""
+        width = band.high - band.low
+        # A squared envelope has no line beyond the band's width, and at this length none of
+        # those it has folds onto a bin that is kept.
+        power = np.empty((len(self.turns), min(self.reach, width)), np.float32)
+        length = _fast_length(width + power.shape[1])
+        _kernels.for_dtype(power.dtype).soft_envelope.demodulate(
+            self.spectra,
+            band.low,
+            width,
+            band.prewhiten,
+            _fft.complex_plan(length, np.float32),
+            _fft.real_plan(length, np.float32),
+            power,
+        )
+        _kernels.combs.divide_by_background(power, self.turns)
+        return power
+
+    def measure(self, ratios: np.ndarray, combs: np.ndarray | None = None) -> np.ndarray:
+        """Each comb's best fit, as (windows, combs, MEASURES)."""
+        combs = bearing_combs(self.geometry) if combs is None else combs
+        out = np.empty((len(ratios), len(combs), len(MEASURES)))
+        _kernels.combs.search(ratios, self.turns, combs, TOLERANCE, out)
+        return out
+
+
+def bearing_combs(geometry: Geometry) -> np.ndarray:
+    """COMBS as the kernel takes them: order, sideband spacing, harmonics to discount it by."""
+    # A defect that moves is modulated each time it passes through the load zone.
+    spacing = {"inner": 1.0, "ball": geometry.ftf}
+    faults = [(order, spacing.get(name, 0), 0) for name, order in geometry.orders.items()]
+    return np.array([(1, 0, _SHAFT_HARMONICS_FITTED), *faults], dtype=np.float64)
+
+
+def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]:
+    """Groups of rows that can be searched together. Rows that cannot be searched are in none.
+
+    A window's group follows from its own speed, so its neighbours cannot change its features.
+    """
+    assert block.rpm is not None
+    assert block.geometry is not None
+    count, n = block.samples.shape
+    turns, n_bins = block.rpm / 60 * n / block.fs, (n + 1) // 2
+    top_order = max(block.geometry.orders.values())
+    usable = (turns >= TURNS_TO_MEASURE) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
+    highest_line = (HARMONICS * top_order + 1) * (1 + TOLERANCE) * turns[usable] + 3
+    reaches = np.zeros(count, int)
+    reaches[usable] = 2 ** (np.ceil(4 * np.log2(highest_line)) / 4)
+
+    spectra = np.empty((count, 2, n // 2 + 1 + _WIDEST_VECTOR), np.float32)
+    _kernels.for_dtype(block.samples.dtype).soft_envelope.narrow_spectra(
+        block.samples, _fft.real_plan(n, block.samples.dtype.type), block._spectra, spectra
+    )
+    for reach in set(reaches[usable].tolist()):
+        rows = np.flatnonzero(reaches == reach)
+        own = spectra if len(rows) == count else spectra[rows]
+        yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach)
+
+
+def strongest(measures: np.ndarray) -> np.ndarray:
+    """From (bands, windows, combs, MEASURES), each comb as seen in the band that shows it best."""
+    best = np.nan_to_num(measures[..., :1], nan=-1).argmax(axis=0)
+    return np.take_along_axis(measures, best[None], axis=0)[0]
+
+
+def fastest_rpm(fs: float, geometry: Geometry) -> float:
+    """The speed at which a fault's first line no longer fits in the top octave's envelope."""
+    return 60 * fs / 4 / max(geometry.orders.values())
+
+
+def paper_peaks(block: WindowBlock) -> np.ndarray:
+    """The envelope features of Vieira et al. (2025), as (windows, FAULTS, PAPER_HARMONICS).
+
+    Their Butterworth filter, of order 12 and run both ways, is taken as an ideal one.
+    """
+    assert block.rpm is not None
+    assert block.geometry is not None
+    count, n = block.samples.shape
+    low, high = _PAPER_BAND
+    if block.fs <= 2 * low:
+        raise ValueError(f"this recipe needs fs above {2 * low:g} Hz, got {block.fs:g}")
+    usable = (block.rpm > 0) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
+    turns = np.where(usable, block.rpm, 0) / 60 * n / block.fs
+    lines = np.outer(turns, list(block.geometry.orders.values()))
+    reach = 1.05 * PAPER_HARMONICS * (1.05 * lines.max() + 10) + 3
+    _, amplitudes = block.envelope_spectrum(
+        band=(low, min(high, block.fs / 2)), max_frequency=reach * block.fs / n
+    )
+    peaks = np.empty((count, len(FAULTS), PAPER_HARMONICS))
+    _kernels.combs.harmonic_peaks(amplitudes, lines, peaks)
+    peaks[~usable] = np.nan
+    return peaks
+
+
+def _fast_length(least: int) -> int:
+    """A multiple of 16 from the lengths that FFTW is quickest at without measuring."""
+    unit = 2 ** max(3, math.ceil(math.log2(least)) - 5)
+    return next(size * unit for size in (20, 24, 30, 32) if size * unit >= least)

@@ -1,0 +1,57 @@
+"""Public data sets, each as a manifest of the files that are in a local folder."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from fastfeat.datasets.adapter import from_bearing_datasets
+from fastfeat.datasets.cwru import cwru, download_cwru
+from fastfeat.datasets.hust import hust
+from fastfeat.datasets.ottawa import ottawa
+from fastfeat.datasets.paderborn import paderborn
+from fastfeat.datasets.simulated import simulated
+from fastfeat.datasets.uored import uored
+from fastfeat.io.files import PathLike
+from fastfeat.manifest import as_manifest
+from fastfeat.manifest.source import Source
+
+__all__ = [
+    "cwru",
+    "download_cwru",
+    "from_bearing_datasets",
+    "hust",
+    "load",
+    "ottawa",
+    "paderborn",
+    "resolve_source",
+    "simulated",
+    "uored",
+]
+
+LOADERS: dict[str, Callable[[PathLike], pd.DataFrame]] = {
+    loader.__name__: loader for loader in (cwru, uored, paderborn, hust, ottawa)
+}
+
+
+def load(name: str, root: PathLike) -> pd.DataFrame:
+    """The manifest of the data set called ``name``, from the files under ``root``."""
+    if name.lower() not in LOADERS:
+        raise ValueError(f"dataset must be one of {', '.join(LOADERS)}, got {name!r}")
+    return LOADERS[name.lower()](root)
+
+
+def resolve_source(
+    source: Source,
+    dataset: str | None = None,
+    *,
+    assets: Source | None = None,
+    fs: float | None = None,
+    rpm: float | None = None,
+    geometry: object = None,
+) -> pd.DataFrame:
+    """``as_manifest``, where ``source`` may also be the folder of a named data set."""
+    if dataset is not None:
+        if isinstance(source, pd.DataFrame):
+            raise ValueError(f"with dataset={dataset!r} the source must be a folder")
+        source = load(dataset, source)
+    return as_manifest(source, assets=assets, fs=fs, rpm=rpm, geometry=geometry)

@@ -1,0 +1,43 @@
+"""Ottawa's bearings under time-varying speed: Huang and Baddour, Data in Brief 21:1745."""
+
+import numpy as np
+import pandas as pd
+
+from fastfeat.datasets.layout import as_table, find, stored_rpm
+from fastfeat.io import read
+from fastfeat.io.files import PathLike
+
+FS = 200_000
+PULSES_PER_TURN = 1024
+LABELS = {"H": "healthy", "I": "inner", "O": "outer", "B": "ball", "C": "inner+outer+ball"}
+PROFILES = {"A": "rising", "B": "falling", "C": "rising-falling", "D": "falling-rising"}
+
+
+def ottawa(root: PathLike) -> pd.DataFrame:
+    """A manifest of the Ottawa time-varying speed files under ``root``.
+
+    ``rpm`` is each record's mean, from the encoder in ``Channel_2``. The files do not identify
+    their bearings, so each class counts as one, which is too few for a bearing-wise split.
+    """
+    rows = [
+        {
+            "path": path,
+            "channel": "Channel_1",
+            "fs": FS,
+            "rpm": stored_rpm(_mean_rpm, path),
+            "geometry": "ER16K",
+            "bearing": name[1],
+            "label": LABELS[name[1]],
+            "condition": PROFILES[name[2]],
+            "repetition": int(name[3]),
+        }
+        for path, name in find(root, r"([HIOBC])-([A-D])-([1-3])\.MAT", "I-A-1.mat")
+    ]
+    return as_table("ottawa", rows)
+
+
+def _mean_rpm(path: str) -> float:
+    encoder = read(path, channels=["Channel_2"]).data[0]
+    high = encoder > encoder.mean()
+    turns = np.count_nonzero(high[1:] & ~high[:-1]) / PULSES_PER_TURN
+    return float(60 * turns * FS / len(encoder))

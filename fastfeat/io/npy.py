@@ -1,0 +1,46 @@
+"""NPY and NPZ. Only the headers go through NumPy, so nothing is ever unpickled."""
+
+import math
+import zipfile
+from typing import BinaryIO, cast
+
+from numpy.lib import format as npy_format
+
+from fastfeat.io import variables
+from fastfeat.io.channel import Contents, Stored, require_within_limit, stored_matrix
+from fastfeat.io.files import require_bytes, size_of
+
+
+def contents(file: BinaryIO) -> Contents:
+    size = size_of(file)
+    if file.read(2) != b"PK":
+        return variables.contents({"": _variable(file, size)})
+    archive = zipfile.ZipFile(file)
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    return variables.contents(
+        {
+            member.filename[:-4]: _variable(cast(BinaryIO, archive.open(member)), member.file_size)
+            for member in members
+        }
+    )
+
+
+def _variable(file: BinaryIO, size: int) -> variables.Variable:
+    file.seek(0)
+    if file.read(6) != npy_format.MAGIC_PREFIX:
+        raise ValueError("it is not a NumPy file")
+    old = file.read(2)[:1] == b"\1"
+    read_header = npy_format.read_array_header_1_0 if old else npy_format.read_array_header_2_0
+    shape, fortran, dtype = read_header(file)
+    offset, count = file.tell(), math.prod(shape)
+    if min(shape, default=0) < 0:
+        raise ValueError(f"its header is damaged: it states the shape {shape}")
+    if not dtype.hasobject:
+        require_bytes(count * dtype.itemsize, size - offset)
+        if dtype.names or dtype.kind == "U":
+            require_within_limit(size, "save it as a plain array of numbers")
+            array = Stored(file, offset, count, dtype)[:]
+            if dtype.names:
+                return {name: variables.from_array(array[name]) for name in dtype.names}
+            return variables.from_texts(array.tolist())
+    return stored_matrix(file, offset, shape, dtype, fortran=fortran)

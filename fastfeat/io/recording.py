@@ -1,0 +1,165 @@
+"""Read a recording of any format, whole or in pieces."""
+
+import functools
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from fastfeat._batch import positive
+from fastfeat.io.axes import agreed_rate
+from fastfeat.io.channel import Contents, Stored, require_within_limit
+from fastfeat.io.files import PathLike, blame, open_binary
+from fastfeat.io.selection import select
+
+FORMAT_OF_SUFFIX = {
+    "mat": "mat",
+    "npy": "npy",
+    "npz": "npy",
+    "parquet": "parquet",
+    "pq": "parquet",
+    "tdms": "tdms",
+    "uff": "uff",
+    "unv": "uff",
+    "wav": "wav",
+    "wave": "wav",
+}
+FORMAT_OF_START = {
+    b"MATL": "mat",
+    b"\x93NUM": "npy",
+    b"PAR1": "parquet",
+    b"TDSm": "tdms",
+    b"RIFF": "wav",
+    b"RF64": "wav",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The signals of one file."""
+
+    data: np.ndarray
+    """Shape (channels, n). float32 if the file stores that, and otherwise float64."""
+    fs: float | None
+    """The sample rate in Hz, or None if neither the file nor the caller states it."""
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    """One for each channel, and empty where the file states none."""
+    notes: tuple[str, ...] = ()
+    """What in the file was not read as a signal, and why."""
+
+
+class RecordingReader:
+    """An open recording. It has the fields of ``Recording``, with ``read`` in place of ``data``."""
+
+    def __init__(
+        self, path: PathLike, fs: float | None, channels: Sequence[str | int] | None
+    ) -> None:
+        fs = None if fs is None else positive("fs", fs)
+        channels = [channels] if isinstance(channels, str | int) else channels
+        self._blame = blame(path)
+        with self._blame:
+            self._file = open_binary(path)
+            try:
+                found = _contents(self._file, os.fspath(path))
+                self._chosen = chosen = select(found, channels, fs)
+                self.fs = agreed_rate(chosen[0].fs, fs, "the file", "the manifest or option")
+            except BaseException:
+                self._file.close()
+                raise
+        self.n_samples = chosen[0].samples.size
+        self.channels = tuple([channel.name for channel in chosen])
+        self.units = tuple([channel.unit for channel in chosen])
+        self.notes = tuple(dict.fromkeys(found.notes))
+        single = all([channel.samples.dtype.char == "f" for channel in chosen])
+        self.dtype = np.dtype(np.float32 if single else np.float64)
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Samples ``start:stop`` of the channels, shaped (channels, samples)."""
+        start, stop, _ = slice(start, stop).indices(self.n_samples)
+        shape = (len(self._chosen), max(0, stop - start))
+        with self._blame:
+            require_within_limit(
+                shape[0] * shape[1] * self.dtype.itemsize,
+                "read it in pieces, with fastfeat.io.open_recording",
+            )
+            data = np.empty(shape, self.dtype)
+            for index, channel in enumerate(self._chosen):
+                row, samples = data[index], channel.samples
+                if isinstance(samples, Stored) and samples.dtype == self.dtype:
+                    samples.read_into(row, start)
+                else:
+                    row[:] = samples[start:stop]
+                if channel.scale != 1:
+                    row *= channel.scale
+        return data
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_recording(
+    path: PathLike, fs: float | None = None, *, channels: Sequence[str | int] | None = None
+) -> RecordingReader:
+    """Open a recording to read it in pieces. The parameters are those of ``read``.
+
+    NPY, WAV, TDMS, Parquet and uncompressed or 7.3 MAT files stay on disk. Others are loaded.
+
+    Examples
+    --------
+    >>> with open_recording("week.wav") as reader:  # doctest: +SKIP
+    ...     first_second = reader.read(0, int(reader.fs))
+    """
+    return RecordingReader(path, fs, channels)
+
+
+def read(
+    path: PathLike, fs: float | None = None, *, channels: Sequence[str | int] | None = None
+) -> Recording:
+    """Read the signals of a MAT, WAV, NPY, NPZ, Parquet, TDMS, UFF 58, Excel or text file.
+
+    Parameters
+    ----------
+    path : path or fsspec URL
+    fs : float, optional
+        The sample rate in Hz. If the file states one too, the two must agree.
+    channels : list of str or int, optional
+        Names, whole words of names (``"DE"`` finds ``X105_DE_time``) or positions from 0.
+        By default, every channel.
+
+    Raises
+    ------
+    ReadError
+        For any file that cannot be used, with its path and the cause.
+
+    Examples
+    --------
+    >>> read("105.mat", fs=12_000).channels  # doctest: +SKIP
+    ('X105_DE_time', 'X105_FE_time', 'X105_BA_time')
+    """
+    with RecordingReader(path, fs, channels) as reader:
+        return Recording(reader.read(), reader.fs, reader.channels, reader.units, reader.notes)
+
+
+def _contents(file: BinaryIO, path: str) -> Contents:
+    start = file.read(4)
+    if not start:
+        raise ValueError("the file is empty")
+    file.seek(0)
+    name = FORMAT_OF_SUFFIX.get(path.rpartition(".")[2].lower())
+    return _format(name or FORMAT_OF_START.get(start, "text"))(file)
+
+
+@functools.cache
+def _format(name: str) -> Callable[[BinaryIO], Contents]:
+    """Imported on first use, since most formats bring a large library with them."""
+    return importlib.import_module(f"fastfeat.io.{name}").contents

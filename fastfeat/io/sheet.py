@@ -1,0 +1,179 @@
+"""Read a table that a person typed: a manifest, a sheet of assets, a file of predictions."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import BinaryIO
+
+import pandas as pd
+
+from fastfeat.io.decoding import read_text
+from fastfeat.io.files import PathLike, blame, open_binary
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 100
+BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}  # noqa: RUF001
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff\x1a")) | {0xA0: " ", 0x202F: " "}
+EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+
+
+def read_sheet(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
+    """The cells of a text, Excel or Parquet table.
+
+    Parameters
+    ----------
+    path : path or fsspec URL
+    expected : collection of str
+        Column names in lower_snake_case. The header is the row that has the most of them.
+
+    Returns
+    -------
+    DataFrame
+        Stripped text, missing where a cell is empty (Parquet keeps its types). Column names are
+        in lower_snake_case, and the index is the line number.
+    """
+    with blame(path), open_binary(path) as file:
+        if _is_parquet(file):
+            table = pd.read_parquet(file).rename(columns=column_name)
+            return table.set_axis(range(1, len(table) + 1)).rename_axis("line")
+        text = read_text(file)
+        header = _find_header(text, expected)
+        if header is None:
+            raise ValueError(f"no row names any of the columns {', '.join(expected)}")
+        return _table(text, *header)
+
+
+def has_text_column(path: PathLike, names: Collection[str]) -> bool:
+    """Whether the file is a sheet with one of these columns, and not a file of numbers."""
+    with blame(path), open_binary(path) as file:
+        if _is_parquet(file):
+            import pyarrow.parquet
+
+            return any(column_name(n) in names for n in pyarrow.parquet.read_schema(file).names)
+        text = read_text(file)
+        if (header := _find_header(text, names)) is None:
+            return False
+        separator, line, _ = header
+        rows = itertools.islice(_rows(text[: 2**20], separator), 4 * MAX_TITLE_ROWS)
+        below = [cells for number, cells in rows if number > line]
+        numeric = [re.fullmatch(r"[-+\d.,;:eE\s]+", " ".join(cells)) for cells in below]
+        if 2 * sum(map(bool, numeric)) <= len(below):
+            return True
+        # Numbers all through: only a file name with no letters, such as a date, can be a path.
+        return all(any(cell.count(".") > 2 for cell in cells) for cells in below)
+
+
+def column_name(text: object) -> str:
+    return re.sub(r"\W+", "_", str(text).lower()).strip("_")
+
+
+def numbers(column: pd.Series, units: Mapping[str, float] | None = None) -> pd.Series:
+    """A column as floats, with either decimal mark and an optional unit after each number.
+
+    A number such as ``1,797`` is refused unless its neighbours show which mark is the decimal one.
+    """
+    if pd.api.types.is_numeric_dtype(column):
+        return column.astype(float)
+    unit = re.compile(rf"(.*?)({'|'.join(map(re.escape, units or ()))})?", re.DOTALL)
+    typed = {}
+    for cell in column.dropna().unique():
+        digits, suffix = unit.fullmatch(re.sub(r"[\s'’]", "", str(cell).lower())).groups()  # type: ignore[union-attr] # noqa: RUF001
+        typed[cell] = digits.replace("−", "-"), (units or {}).get(suffix, 1.0)  # noqa: RUF001
+    marks = {_decimal_mark(digits) for digits, _ in typed.values()} - {None}
+
+    def convert(cell: object, digits: str, factor: float) -> float:
+        mark = _decimal_mark(digits)
+        if EITHER_MARK.fullmatch(digits):
+            plain = "." in digits and column.attrs.get("separator", ",") == ","
+            mark = next(iter(marks)) if len(marks) == 1 else "." if plain else None
+            if mark is None:
+                whole = re.sub("[.,]", "", digits)
+                raise _bad_cell(column, cell, f"could mean two numbers: write {whole} or {digits}0")
+        mark = mark or "."
+        if GROUPED[mark].fullmatch(digits):
+            digits = digits.replace("," if mark == "." else ".", "")
+        try:
+            return float(digits.replace(mark, ".").replace("_", "?")) * factor
+        except ValueError:
+            raise _bad_cell(column, cell, "is not a number") from None
+
+    return column.map({cell: convert(cell, *parts) for cell, parts in typed.items()}).astype(float)
+
+
+def where(column: pd.Series, cell: object) -> str:
+    """The place of a value, for a message."""
+    return f"{column.index.name or 'row'} {column.index[column.isin([cell])][0]}"
+
+
+def _bad_cell(column: pd.Series, cell: object, problem: str) -> ValueError:
+    return ValueError(f"{where(column, cell)}: {column.name} {cell!r} {problem}")
+
+
+def _decimal_mark(digits: str) -> str | None:
+    """The decimal mark that a number shows, if it leaves no doubt."""
+    marks = re.findall("[.,]", digits)
+    if not marks or EITHER_MARK.fullmatch(digits):
+        return None
+    return marks[-1] if marks.count(marks[-1]) == 1 else {".": ",", ",": "."}[marks[-1]]
+
+
+def _is_parquet(file: BinaryIO) -> bool:
+    start = file.read(4)
+    file.seek(0)
+    return start == b"PAR1"
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, with their line numbers and no empty cells at their ends."""
+    lines = io.StringIO(text if text.isascii() else text.translate(INVISIBLE), newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    for row in reader:
+        cells = [cell.strip().strip("\x1a") for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield line, cells
+        line = reader.line_num + 1
+
+
+def _find_header(text: str, expected: Collection[str]) -> tuple[str, int, list[str]] | None:
+    """The separator, the header's line and its names."""
+    best, best_score = None, (1, 0)
+    for separator in SEPARATORS:
+        for line, cells in itertools.islice(_rows(text[: 2**16], separator), MAX_TITLE_ROWS):
+            names = [column_name(cell) for cell in cells]
+            score = len(set(names).intersection(expected)), sum(map(bool, names))
+            if score[0] and score > best_score and (score[0] > best_score[0] or best_score[1] < 2):
+                best, best_score = (separator, line, names), score
+    return best
+
+
+def _table(text: str, separator: str, header_line: int, names: list[str]) -> pd.DataFrame:
+    if twice := {name for name in names if name and names.count(name) > 1}:
+        raise ValueError(f"line {header_line} names the column {min(twice)!r} twice")
+    rows = {}
+    for line, cells in _rows(text, separator):
+        is_comment = cells[0].startswith("#") and (len(cells) == 1 or cells[0][:2] == "# ")
+        if line <= header_line or is_comment:
+            continue
+        if len(cells) > len(names):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells, but the header has {len(names)}: "
+                f"name the extra column, or put a value that holds {separator!r} in quotes"
+            )
+        if len(cells) < len(names) and "\n" in cells[-1]:
+            raise ValueError(f"line {line} opens a quote that does not close")
+        if column_name(cells[0]) != names[0] or list(map(column_name, cells)) != names:
+            cells += [""] * (len(names) - len(cells))
+            rows[line] = [None if cell.lower() in BLANKS else cell for cell in cells]
+    table = pd.DataFrame(list(rows.values()), list(rows), names, dtype="str").rename_axis("line")
+    table = table.loc[:, table.columns != ""].dropna(how="all")
+    table.attrs["separator"] = separator
+    return table

@@ -1,0 +1,103 @@
+"""Give a manifest's columns their standard names, types and spellings."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastfeat.io.sheet import column_name, numbers, where
+from fastfeat.signal.geometry import Geometry, as_geometry
+
+ALIASES = {
+    "path": ["file_path", "filepath", "file_name", "filename", "file"],
+    "fs": ["fs_hz", "sample_rate", "sample_rate_hz", "sampling_rate", "sampling_rate_hz"],
+    "rpm": ["speed_rpm", "shaft_speed_rpm"],
+    "bearing": ["bearing_id"],
+    "channel": [],
+    "geometry": [],
+    "label": [],
+    "dataset": [],
+}
+PATH_NAMES = ["path", *ALIASES["path"]]
+KNOWN_NAMES = [name for standard, others in ALIASES.items() for name in (standard, *others)]
+UNITS = {"fs": {"hz": 1.0, "khz": 1e3}, "rpm": {"rpm": 1.0}}
+HEALTHY = {"healthy", "normal", "ok", "good", "baseline"}
+
+
+def tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy with the known columns checked. Messages name rows by the table's index."""
+    table = _renamed(table)
+    for name, units in UNITS.items():
+        if name in table:
+            table[name] = _amounts(table[name], units)
+    spellings = {"channel": _text, "bearing": _text, "dataset": _text}
+    for name, spell in (spellings | {"label": _label, "geometry": _geometry}).items():
+        if name in table:
+            table[name] = _respelled(table[name], spell)
+    if "bearing" in table:
+        # B1 and b1 as two bearings would put one part on both sides of a split.
+        first: dict[str, str] = {}
+        table["bearing"] = _respelled(table["bearing"], lambda b: first.setdefault(b.lower(), b))
+    return table
+
+
+def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn the other columns of typed text into numbers where that loses nothing, unlike 007."""
+    for name in table.columns.difference(list(ALIASES)):
+        column = table[name]
+        if column.dtype == "str" and not column.str.match(r"0\d|\d{16}|\d+[eE]\d").any():
+            with contextlib.suppress(ValueError):
+                values = numbers(column)
+                whole = column.str.fullmatch(r"-?\d+").all()
+                table[name] = values.astype(int) if whole else values
+    return table
+
+
+def _renamed(table: pd.DataFrame) -> pd.DataFrame:
+    spelled = {column_name(name): name for name in table.columns}
+    renames = {}
+    for standard, others in ALIASES.items():
+        if standard not in table and not (standard == "path" and "signal" in table):
+            found = [spelled[name] for name in (standard, *others) if name in spelled]
+            renames |= dict.fromkeys(found[:1], standard)
+    return table.rename(columns=renames)
+
+
+def _amounts(column: pd.Series, units: dict[str, float]) -> pd.Series:
+    values = numbers(column, units)
+    # A machine can stand still, but nothing is sampled at 0 Hz.
+    wrong = np.isinf(values) | (values < 0 if column.name == "rpm" else values <= 0)
+    if wrong.any():
+        cell = column[wrong].iloc[0]
+        raise ValueError(f"{where(column, cell)}: {column.name} must be positive, got {cell}")
+    return values
+
+
+def _respelled(column: pd.Series, spell: Callable[[Any], str]) -> pd.Series:
+    spelled = {}
+    for cell in column.dropna().unique():
+        try:
+            spelled[cell] = spell(cell) or None
+        except ValueError as error:
+            raise ValueError(f"{where(column, cell)}: {error}") from None
+    return column.astype(object).map(spelled).astype("str")
+
+
+def _text(cell: object) -> str:
+    """pandas turns whole numbers into floats as soon as one cell is empty."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _label(cell: object) -> str:
+    parts = [re.sub(r"\s+", " ", part).strip() for part in _text(cell).lower().split("+")]
+    return "+".join("healthy" if part in HEALTHY else part for part in parts if part)
+
+
+def _geometry(cell: Any) -> str:
+    text = str(cell) if isinstance(cell, Geometry) else _text(cell)
+    if text:
+        as_geometry(text)
+    return text

@@ -1,8 +1,10 @@
 """Empirical mode decomposition of each window, one sift at a time."""
 
-from libc.math cimport NAN
+from libc.float cimport DBL_EPSILON
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t
 from libc.stdlib cimport labs
+from libc.string cimport memset
 
 from fastfeat._kernels.knots cimport Knots, count_zero_crossings, envelope_size, find_knots
 from fastfeat._kernels.scratch cimport Scratch
@@ -17,6 +19,7 @@ cdef enum:
 
 cdef struct Stability:
     Py_ssize_t upper, lower, crossings, rounds
+    bint ended_on_zero
 
 
 cdef class Sifter:
@@ -43,18 +46,17 @@ cdef class Sifter:
     cdef double* array(self) except NULL:
         return <double*>self.scratch.take((self.n + 2) * sizeof(double))
 
-    def add_modes(
+    def decompose(
         self, const double[:, :] windows, const double[::1] noise, const double[::1] gains,
-        Py_ssize_t n_imfs, double[:, :, ::1] out,
+        Py_ssize_t n_imfs, double[:, :, :] out, bint add,
     ):
-        """Add to `out[i]` the IMFs of `windows[i] + gains[i] * noise`, or of `windows[i]` alone.
+        """Write or add to `out[i]` the IMFs of `windows[i] + gains[i] * noise`, if there is noise.
 
-        If `out` has a row to spare, the residue is added to that.
+        If `out` has a row to spare, the residue goes there.
         """
         cdef Py_ssize_t n = self.n, row, mode, i
         cdef double* remainder = self.remainder
         cdef const double* imf
-        cdef double* target
         cdef bint finite, noisy = noise is not None
         with nogil:
             for row in range(windows.shape[0]):
@@ -63,24 +65,22 @@ cdef class Sifter:
                     n, remainder,
                 )
                 if not finite:
-                    target = &out[row, 0, 0]
-                    for i in range(out.shape[1] * n):
-                        target[i] = NAN
+                    for mode in range(out.shape[1]):
+                        for i in range(n):
+                            out[row, mode, i] = NAN
                     continue
                 for mode in range(n_imfs):
-                    imf, target = self.sift(remainder), &out[row, mode, 0]
+                    imf = self.sift(remainder)
+                    deliver(imf, n, &out[row, mode, 0], add)
                     for i in range(n):
-                        target[i] += imf[i]
                         remainder[i] -= imf[i]
                 if out.shape[1] > n_imfs:
-                    target = &out[row, n_imfs, 0]
-                    for i in range(n):
-                        target[i] += remainder[i]
+                    deliver(remainder, n, &out[row, n_imfs, 0], add)
 
     cdef double* sift(self, double* x) except NULL nogil:
         """The first IMF of `x`, in one of the buffers."""
         cdef Knots* knots = &self.knots
-        cdef Stability stability = Stability(-2, -2, -2, 0)
+        cdef Stability stability = Stability(-1, -1, -1, 0, False)
         cdef Py_ssize_t round
         cdef double* sifted
         for round in range(self.n_sifts):
@@ -90,6 +90,8 @@ cdef class Sifter:
             sifted = self.buffers[round % 2]
             average_envelopes(knots, solve_splines(knots, self.system), self.pieces)
             subtract_mean_envelope(x, self.n, knots, self.pieces, sifted)
+            if knots.count == 4 and is_rounding_error(sifted, self.n, x[0], x[self.n - 1]):
+                return <double*>memset(sifted, 0, self.n * sizeof(double))
             x = sifted
 
             self.unchecked += self.n
@@ -111,14 +113,38 @@ cdef inline bint perturb(
     return not bad
 
 
+cdef inline void deliver(const double* row, Py_ssize_t n, double* out, bint add) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = out[i] + row[i] if add else row[i]
+
+
+cdef inline bint is_rounding_error(
+    const double* sifted, Py_ssize_t n, double first, double last
+) noexcept nogil:
+    """Whether a straight line was sifted. Going on would make a mode of its last bits."""
+    cdef double limit = 64 * DBL_EPSILON * max(fabs(first), fabs(last))
+    cdef Py_ssize_t i
+    for i in range(n):
+        if fabs(sifted[i]) > limit:
+            return False
+    return True
+
+
 cdef inline bint has_settled(
     Stability* before, const double* x, Py_ssize_t n, Knots* knots, Py_ssize_t s_number
 ) noexcept nogil:
     """The S-number rule: the counts held for S rounds in a row, and `x` looks like an IMF."""
     cdef Py_ssize_t upper = envelope_size(knots, not knots.even_is_upper)
     cdef Py_ssize_t lower = knots.count - upper, crossings = count_zero_crossings(x, n)
-    cdef Py_ssize_t change = (
-        labs(upper - before.upper) + labs(lower - before.lower) + labs(crossings - before.crossings)
+    cdef Py_ssize_t gained = crossings - before.crossings
+    # Sifting a slow trend, whose envelopes are not extended, leaves its last sample at 0. libeemd
+    # leaves a rounding error of either sign, so a crossing that shows next may be no change there.
+    if before.ended_on_zero and x[n - 1] != 0 and gained > 0:
+        gained -= 1
+    cdef bint stable = labs(upper - before.upper) + labs(lower - before.lower) + labs(gained) <= 1
+    cdef bint was_trend = 0 <= min(before.upper, before.lower) < 4
+    before[0] = Stability(
+        upper, lower, crossings, before.rounds + 1 if stable else 0, was_trend and x[n - 1] == 0
     )
-    before[0] = Stability(upper, lower, crossings, before.rounds + 1 if change <= 1 else 0)
     return before.rounds >= s_number and labs(knots.count - 4 - crossings) <= 1

@@ -52,7 +52,7 @@ def emd(
     signals = as_signals(x, min_length=2)
     sifting = Sifting(signals.shape[-1], n_imfs, n_sifts, s_number)
     return _decompose(
-        signals, sifting, lambda block, out, _: sifting.add_modes(block, sifting.n_imfs, out), n_jobs
+        signals, sifting, lambda block, out, _: sifting.decompose(block, sifting.n_imfs, out), n_jobs
     )
 
 
@@ -131,8 +131,8 @@ def ceemdan(
 
         def perturbation(draw: int) -> tuple[np.ndarray, np.ndarray]:
             if draw in unused_noise:
-                mode = np.zeros((1, 1, sifting.n))
-                sifting.add_modes(unused_noise[draw], 1, mode)
+                mode = np.empty((1, 1, sifting.n))
+                sifting.decompose(unused_noise[draw], 1, mode)
                 unused_noise[draw] -= mode[0]
                 noise = mode[0]
             else:
@@ -144,7 +144,7 @@ def ceemdan(
             strengths = ensemble.strength * deviations(remainder)
             ensemble.average(remainder, perturbation, 1, out[:, index : index + 1], threads)
             remainder -= out[:, index]
-        sifting.add_modes(remainder, 0, out[:, -1:])
+        sifting.decompose(remainder, 0, out[:, -1:])
 
     return _decompose(signals, sifting, fill, n_jobs, ensemble.n_draws)
 
@@ -158,7 +158,7 @@ def _decompose(
 ) -> np.ndarray:
     """Threads share out the windows or, where those are few, the members of each block."""
     n_rows, n, threads = math.prod(signals.shape[:-1]), sifting.n, thread_count(n_jobs)
-    modes = np.zeros((n_rows, sifting.n_imfs + 1, n))
+    modes = np.empty((n_rows, sifting.n_imfs + 1, n))
     few_blocks = signals.size < 8 * threads * max(n, BLOCK_SAMPLES)
     share_members = few_blocks and n_draws >= threads and signals.size >= _MIN_SAMPLES_TO_SHARE
     for_each_block(

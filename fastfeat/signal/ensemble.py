@@ -28,20 +28,21 @@ class Sifting:
         self.n_sifts = default_sifts if n_sifts is None else whole("n_sifts", n_sifts)
         self._thread = threading.local()
 
-    def add_modes(
+    def decompose(
         self,
         block: np.ndarray,
         n_imfs: int,
         out: np.ndarray,
         noise: np.ndarray | None = None,
         gains: np.ndarray | None = None,
+        add: bool = False,
     ) -> None:
-        """Add the modes of ``block + gains * noise`` to ``out``, and the residue if it has room."""
+        """Write or add the IMFs of ``block + gains * noise``, and the residue if it has a row."""
         if not hasattr(self._thread, "sifter"):
             self._thread.sifter = _kernels.sifting.Sifter(
                 self.n, self.n_sifts, self.s_number, checkpoint
             )
-        self._thread.sifter.add_modes(block, noise, gains, n_imfs, out)
+        self._thread.sifter.decompose(block, noise, gains, n_imfs, out, add)
 
 
 class Ensemble:
@@ -83,7 +84,7 @@ class Ensemble:
         out: np.ndarray,
         threads: int,
     ) -> None:
-        """Average the members' modes into ``out``, which holds zeros.
+        """Average the members' modes into ``out``.
 
         ``perturbation(draw)`` gives the noise and each window's gain for it. Draws are added in
         order, so the bits do not depend on which thread finished first.
@@ -93,12 +94,12 @@ class Ensemble:
         def sum_draw(task: tuple[int, np.ndarray]) -> np.ndarray:
             draw, partial = task
             noise, gains = perturbation(draw)
-            partial.fill(0)
-            for sign in self.signs(draw):
-                self.sifting.add_modes(block, n_imfs, partial, noise, sign * gains)
+            for member, sign in enumerate(self.signs(draw)):
+                self.sifting.decompose(block, n_imfs, partial, noise, sign * gains, add=member > 0)
             return partial
 
         tasks = ((draw, spares.pop() if spares else np.empty(out.shape)) for draw in range(self.n_draws))
+        out.fill(0)
         for partial in ordered_map(sum_draw, tasks, threads):
             out += partial
             spares.append(partial)

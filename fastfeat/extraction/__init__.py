@@ -1,0 +1,9 @@
+"""Manifest x feature families -> table.
+
+``manifest -> Signals -> tasks (schedule.py) -> Rows (task.py) -> memory, a file or a folder``.
+One scheduler drives local threads and any executor, and hands results on in the table's order.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,203 @@
+"""A folder of Parquet parts that a later run can finish or bring up to date."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec import AbstractFileSystem
+
+from fastfeat import tables
+from fastfeat.extraction import parts
+from fastfeat.extraction.lock import exclusive
+from fastfeat.extraction.plan import Plan
+from fastfeat.extraction.source import versions
+from fastfeat.extraction.task import Result
+
+FAILURES = "_failures.json"
+_PART = re.compile(r"part-(\d{9})\.parquet")
+_DRAFT = re.compile(r"\..+\.[0-9a-f]{16}\.draft")
+
+
+@contextmanager
+def open_folder(path: tables.Location) -> Iterator["Folder"]:
+    """Hold a folder for one run. Drafts of runs that died are removed before and after it."""
+    fs, name = tables.locate(path)
+    if fs.isfile(name):
+        raise FileExistsError(
+            f"{path} is a file: name a folder, or a file that ends in .parquet or .csv"
+        )
+    named_like_a_file = re.search(r"\.[a-z][a-z0-9]{1,6}$", str(path), re.IGNORECASE)
+    if named_like_a_file and not fs.isdir(name):
+        raise ValueError(
+            f"{path}: the name of a table ends in .parquet or .csv, and a folder's may end in /"
+        )
+    fs.makedirs(name, exist_ok=True)
+    _refuse_strangers(path, _listing(fs, name))
+    with exclusive(fs, name) as check:
+        folder = Folder(fs, name, check)
+        folder.sweep()
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.sweep()
+
+
+def _listing(fs: AbstractFileSystem, folder: str) -> list[str]:
+    fs.invalidate_cache(folder)
+    try:
+        return sorted(posixpath.basename(name) for name in fs.ls(folder, detail=False))
+    except FileNotFoundError:  # An object store has no empty folders.
+        return []
+
+
+def _refuse_strangers(path: tables.Location, names: list[str]) -> None:
+    """Notes beside our parts do no harm, but another table would be read as one of them."""
+    strangers = [name for name in names if name[:1] not in "._" and not _PART.fullmatch(name)]
+    if any(map(_PART.fullmatch, names)):
+        strangers = [name for name in strangers if tables.suffix(name) == ".parquet"]
+    if strangers:
+        raise FileExistsError(
+            f"{path} holds {strangers[0]}, which is not a part that fastfeat wrote: "
+            "choose an empty folder"
+        )
+
+
+class Folder:
+    """Parts are numbered as they are committed, so that their names sort in the table's order."""
+
+    def __init__(self, fs: AbstractFileSystem, name: str, check_held: Callable[[], None]) -> None:
+        self.fs, self.name, self.check_held = fs, name, check_held
+        self.url = fs.unstrip_protocol(name)
+        numbers = [int(found[1]) for n in _listing(fs, name) if (found := _PART.fullmatch(n))]
+        self.parts = [self._part(number) for number in numbers]
+        self.next_number = max(numbers, default=-1) + 1
+        self.n_rows = 0
+        """Rows from earlier runs that are still good."""
+        self.n_retired = 0
+        """Signals from earlier runs that are not in this manifest. Their rows are kept."""
+
+    def resume(self, plan: Plan, *, overwrite: bool) -> Plan:
+        """Remove rows that are out of date, and return the work that is left."""
+        schemas, receipts = self._footers()
+        distinct = list({id(schema): schema for schema in schemas}.values())
+        if overwrite:
+            for name in self.parts:
+                self.fs.rm_file(name)
+        if overwrite or not self.parts:
+            return plan
+        for schema in distinct:
+            self._refuse_other_settings(schema, plan)
+        plan = plan.alongside(distinct)
+        keep, remaining = self._reconcile(np.concatenate(receipts), plan)
+        kept = np.split(keep, np.cumsum([len(listed) for listed in receipts])[:-1])
+        for name, schema, listed, good in zip(self.parts, schemas, receipts, kept, strict=True):
+            if not (good.all() and schema.equals(plan.schema)):
+                self._rewrite(name, listed, good, plan.schema)
+            self.n_rows += int((listed["stop"] - listed["first"])[good].sum())
+        return remaining
+
+    def commit(self, result: Result) -> None:
+        draft = result.draft
+        if result.rows is not None:
+            draft = parts.write_draft(self.fs, self.name, result.rows, result.receipts)
+        if draft is not None:
+            self.check_held()
+            self.fs.invalidate_cache(self.name)
+            if not self.fs.exists(draft):
+                raise FileNotFoundError(
+                    f"a worker's part is not in {self.name}: "
+                    "the workers and this process must see the same folder"
+                )
+            self.fs.mv(draft, self._part(self.next_number))
+            self.next_number += 1
+
+    def list_failures(self, failures: list[dict[str, str]]) -> None:
+        name = f"{self.name}/{FAILURES}"
+        if failures:
+            with tables.replacing(self.fs, name) as file:
+                file.write(json.dumps(failures, indent=1).encode())
+        elif self.fs.exists(name):
+            self.fs.rm_file(name)
+
+    def sweep(self) -> None:
+        self.check_held()
+        for name in filter(_DRAFT.fullmatch, _listing(self.fs, self.name)):
+            with suppress(FileNotFoundError):
+                self.fs.rm_file(f"{self.name}/{name}")
+
+    def _part(self, number: int) -> str:
+        return f"{self.name}/part-{number:09}.parquet"
+
+    def _footers(self) -> tuple[list[pa.Schema], list[np.ndarray]]:
+        schemas: list[pa.Schema] = []
+        receipts = []
+        for name in self.parts:
+            schema, listed = parts.read_footer(self.fs, name)
+            same = schemas and schema.equals(schemas[-1], check_metadata=True)
+            schemas.append(schemas[-1] if same else schema)
+            receipts.append(listed)
+        return schemas, receipts
+
+    def _refuse_other_settings(self, schema: pa.Schema, plan: Plan) -> None:
+        stored, wanted = tables.attrs(schema)["fastfeat"]["settings"], plan.settings.to_dict()
+        changes = [
+            f"{key} is {stored.get(key)} there and {value} now"
+            for key, value in wanted.items()
+            if stored.get(key) != value
+        ]
+        if not changes and set(tables.feature_columns(schema.names)) != set(plan.settings.columns):
+            changes = ["its feature columns are not those of this version"]
+        if changes:
+            raise ValueError(
+                f"{self.name} was written with other settings ({'; '.join(changes)}): repeat them, "
+                "choose another folder, or start again with --overwrite (overwrite=True)"
+            )
+
+    def _reconcile(self, receipts: np.ndarray, plan: Plan) -> tuple[np.ndarray, Plan]:
+        """Which receipts still hold, and the plan without what they cover."""
+        wanted, stored = plan.identities, receipts["identity"]
+        rows = pd.Index(wanted["signal"]).get_indexer(pd.Index(stored["signal"]))
+        listed = rows >= 0
+        # Rows outlive their files, but a file that is still listed keeps only its listed channels.
+        keep = listed | ~np.isin(stored["file"], wanted["file"])
+        self.n_retired = len(np.unique(stored["signal"][keep & ~listed]))
+
+        rows, receipts = rows[listed], receipts[listed]
+        seen = np.unique(rows)
+        now, present = np.zeros(len(plan), np.uint64), np.zeros(len(plan), bool)
+        now[seen], present[seen] = versions(plan.sources[seen])
+        changed = (receipts["identity"]["described"] != wanted["described"][rows]) | (
+            present[rows] & (receipts["version"] != now[rows])
+        )
+        done, covered, total = np.zeros((3, len(plan)), np.int64)
+        np.maximum.at(done, rows, receipts["stop"])
+        np.add.at(covered, rows, receipts["stop"] - receipts["first"])
+        total[rows], now[rows] = receipts["total"], receipts["version"]
+        # Windows are committed in order, so a gap means that a part was lost.
+        redo = covered != done
+        redo[rows[changed]] = True
+        done[redo] = 0
+        keep[listed] = ~redo[rows]
+
+        # A file that has gone keeps its rows, and is tried so that it is listed as a failure.
+        todo = np.flatnonzero((done == 0) | (done < total) | ~present)
+        begun = {int(r): (int(done[r]), int(total[r]), int(now[r])) for r in todo[done[todo] > 0]}
+        return keep, plan.only(todo, begun)
+
+    def _rewrite(self, name: str, receipts: np.ndarray, keep: np.ndarray, to: pa.Schema) -> None:
+        self.check_held()
+        if not keep.any():
+            self.fs.rm_file(name)
+            return
+        with self.fs.open(name, "rb") as file:
+            rows = pq.read_table(file, page_checksum_verification=True)
+        rows = rows.filter(np.repeat(keep, receipts["stop"] - receipts["first"]))
+        draft = parts.write_draft(self.fs, self.name, parts.conform(rows, to), receipts[keep])
+        self.fs.mv(draft, name)

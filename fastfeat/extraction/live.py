@@ -1,0 +1,102 @@
+"""Features of a live signal, as its windows fill."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from fastfeat._batch import as_signals, positive, working_dtype
+from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
+from fastfeat.extraction.settings import Features, Settings
+from fastfeat.signal.geometry import as_geometry
+from fastfeat.signal.windowing import windows
+
+
+class LiveExtractor:
+    """Takes chunks of one channel, and returns the features of each window that they complete.
+
+    The rows equal those of ``extract`` on the whole signal, bit for bit, however it is chunked.
+    It holds less than one window between calls, and computes on the calling thread.
+
+    Parameters
+    ----------
+    features : list of families or of their names, or Settings, optional
+        By default "stats", and also "faults" if ``rpm`` and ``geometry`` are given.
+    fs : float
+    window, hop, demean
+        As in :func:`fastfeat.extract`.
+    rpm : float, optional
+        The shaft speed. Assign to the attribute when it changes.
+    geometry : Geometry or str, optional
+
+    Examples
+    --------
+    >>> live = LiveExtractor(fs=1000, window="0.5s")
+    >>> [len(live.push(np.sin(np.arange(400)))) for _ in range(3)]
+    [0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        features: Features | Settings | None = None,
+        *,
+        fs: float | None = None,
+        window: int | str | None = None,
+        hop: int | str | None = None,
+        demean: bool | None = None,
+        rpm: float | None = None,
+        geometry: Any = None,
+    ) -> None:
+        default = "stats" if rpm is None or geometry is None else "stats,faults"
+        self.settings = Settings.of(default if features is None else features, window, hop, demean)
+        known = self.settings.context(fs=fs, rpm=rpm, geometry=geometry)
+        self.fs = positive("fs", known.get("fs"))  # type: ignore[arg-type]
+        self.rpm = known.get("rpm")
+        self.geometry = str(as_geometry(known["geometry"])) if "geometry" in known else None
+        self._window, self._hop = self.settings.in_samples(self.fs)
+        self._columns = self.settings.columns
+        self._no_rows = self._table([])
+        self._held: list[np.ndarray] = []
+        self._received = 0
+        self._next_start = 0
+
+    def push(self, chunk: ArrayLike) -> pd.DataFrame:
+        """Add samples. Returns ``start``, ``flags`` and the features of the completed windows."""
+        samples = as_signals(np.atleast_1d(chunk), min_length=0)
+        if samples.ndim != 1:
+            raise ValueError(
+                f"a chunk must have shape (n,), got {samples.shape}: use one extractor a channel"
+            )
+        # A copy, because a driver will fill its buffer again.
+        wanted = samples[max(0, self._next_start - self._received) :]
+        held = [wanted.astype(working_dtype(samples))] if len(wanted) else []
+        received = self._received + len(samples)
+        starts = range(self._next_start, received - self._window + 1, self._hop)
+        if not starts:
+            self._held += held
+            self._received = received
+            return self._no_rows.copy(deep=False)
+        signal = np.concatenate(self._held + held)
+        table = self._compute(windows(signal, self._window, hop=self._hop), starts)
+        used = len(starts) * self._hop
+        self._held = [signal[used:].copy()] if used < len(signal) else []
+        self._received, self._next_start = received, self._next_start + used
+        return table
+
+    def _compute(self, cut: np.ndarray, starts: range) -> pd.DataFrame:
+        batch = Batch(self.settings)
+        rpm = None if self.rpm is None else positive("rpm", self.rpm)
+        step = batch.step(self._window, self._hop)
+        for first in range(0, len(starts), step):
+            some = slice(first, first + step)
+            batch.add(Segment(0, [""], self.fs, rpm, self.geometry, starts[some], cut[some]))
+        batch.flush()
+        if batch.refused:
+            raise ValueError(batch.refused[0])
+        return self._table(batch.segments)
+
+    def _table(self, segments: list[Segment]) -> pd.DataFrame:
+        columns = window_columns(segments, positions(segments)[0], self._columns)
+        return pa.table(columns).to_pandas(use_threads=False)

@@ -1,0 +1,71 @@
+"""A Parquet part, which lists in its own footer the windows that it holds.
+
+Rows and their receipts appear in one rename, so no journal can disagree with the data.
+"""
+
+import base64
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec import AbstractFileSystem
+
+from fastfeat import tables
+from fastfeat.errors import ReadError
+
+# Hashes: of the file's path, of that and the channel, and of the rest of the manifest's row.
+IDENTITY = np.dtype([("file", "<u8"), ("signal", "<u8"), ("described", "<u8")])
+# Windows `first` to `stop` of the `total` of a signal, read from this `version` of its file.
+RECEIPT = np.dtype(
+    [
+        ("identity", IDENTITY),
+        ("version", "<u8"),
+        ("first", "<i8"),
+        ("stop", "<i8"),
+        ("total", "<i8"),
+    ]
+)
+_RECEIPTS = "fastfeat.receipts"
+
+
+def write_draft(fs: AbstractFileSystem, folder: str, rows: pa.Table, receipts: np.ndarray) -> str:
+    """Write a part under a hidden name. Only the run that holds the folder makes it visible."""
+    draft = tables.draft_name(f"{folder}/part")
+    with tables.drafting(fs, draft) as file, tables.parquet_writer(file, rows.schema) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({_RECEIPTS: base64.b64encode(receipts.tobytes())})
+    return draft
+
+
+def read_footer(fs: AbstractFileSystem, name: str) -> tuple[pa.Schema, np.ndarray]:
+    """The schema of a part, and the receipts of its rows, in their order."""
+    try:
+        with fs.open(name, "rb") as file:
+            footer = pq.read_metadata(file)
+        encoded = (footer.metadata or {})[_RECEIPTS.encode()]
+        schema = footer.schema.to_arrow_schema()
+        record = tables.attrs(schema)["fastfeat"]
+        tables.check_format(record, name)
+        receipts = np.frombuffer(base64.b64decode(encoded), dtype=RECEIPT)
+        if (receipts["stop"] - receipts["first"]).sum() != footer.num_rows:
+            raise ValueError("its rows do not match its receipts")
+    except ReadError:
+        raise
+    except (KeyError, ValueError) as error:
+        raise ReadError(
+            name,
+            "it is damaged or is not a part as fastfeat wrote it: "
+            "move it away, and missing rows will be computed again",
+        ) from error
+    return tables.with_provenance(schema.empty_table(), record).schema, receipts
+
+
+def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The rows with the schema's columns and types. A column that they lack is empty."""
+    columns = [
+        rows[field.name].cast(field.type)
+        if field.name in rows.column_names
+        else pa.nulls(len(rows), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)

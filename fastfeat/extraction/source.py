@@ -1,0 +1,152 @@
+"""A row of the manifest, opened: a file or an array, read a block of windows at a time."""
+
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfeat import tables
+from fastfeat._batch import as_signals, ordered_map
+from fastfeat.io import RecordingReader, open_recording
+from fastfeat.io.files import blame, is_url
+from fastfeat.signal.windowing import windows
+
+
+class Signal(NamedTuple):
+    """What a worker needs to know of a row, and which of its windows are wanted.
+
+    Windows are numbered in the table's order: every channel of one start, then the next start.
+    """
+
+    row: int
+    source: str | np.ndarray
+    channel: str | None
+    fs: float | None
+    rpm: float | None = None
+    geometry: str | None = None
+    identity: tuple[int, int, int] = (0, 0, 0)
+    first: int = 0
+    stop: int | None = None
+    version: int | None = None
+    """The version of the file that the windows before ``first`` came from."""
+
+
+def digest(*pieces: bytes | memoryview) -> int:
+    """64 bits that stay the same between processes and releases."""
+    state = hashlib.blake2b(digest_size=8)
+    for piece in pieces:
+        state.update(piece)
+    return int.from_bytes(state.digest(), "little")
+
+
+def canonical(names: Iterable[str]) -> Iterator[str]:
+    """One spelling for each file, whichever link to its folder was followed."""
+    real = functools.cache(os.path.realpath)
+    for name in (name.removeprefix("file://") for name in names):
+        folder, separator, base = name.rpartition(os.sep)
+        yield name if is_url(name) or not folder else real(folder) + separator + base
+
+
+def version(source: str | np.ndarray) -> int:
+    """A number that changes when a file does. An array's samples are part of its identity."""
+    if not isinstance(source, str):
+        return 0
+    with blame(source):
+        if is_url(source):
+            fs, name = tables.locate(source)
+            fs.invalidate_cache(name)
+            return digest(str(fs.checksum(name)).encode())
+        status = os.stat(source)  # noqa: PTH116 (pathlib is slower)
+        return digest(b"%d %d" % (status.st_size, status.st_mtime_ns))
+
+
+def versions(sources: Sequence[str | np.ndarray]) -> tuple[list[int], list[bool]]:
+    """Each source's version, and whether it could be found."""
+
+    def look(source: str | np.ndarray) -> int | None:
+        with suppress(ValueError):
+            return version(source)
+        return None
+
+    remote = any(isinstance(source, str) and is_url(source) for source in sources)
+    found = list(ordered_map(look, sources, 16 if remote else 1))
+    return [number or 0 for number in found], [number is not None for number in found]
+
+
+class Source:
+    """The channels that a row names. Threads may share it, and the last to let go closes it."""
+
+    _reader: RecordingReader | None = None
+    channels: Sequence[str]
+
+    def __init__(self, signal: Signal) -> None:
+        # Taken first: a file that changes during the read then counts as changed next time.
+        self.version = version(signal.source)
+        self._lock = threading.Lock()
+        self._latest: tuple[range, np.ndarray] | None = None
+        if isinstance(signal.source, str):
+            wanted = None if signal.channel is None else [signal.channel]
+            self._reader = reader = open_recording(signal.source, signal.fs, channels=wanted)
+            fs, self.length, self.channels = reader.fs, reader.n_samples, wanted or reader.channels
+        else:
+            self._array, self.channels = _array_channels(signal.source, signal.channel)
+            fs, self.length = signal.fs, self._array.shape[1]
+        if fs is None:
+            raise ValueError("its sample rate is not known: give it with --fs, or in an fs column")
+        self.fs = fs
+
+    def __del__(self) -> None:
+        if self._reader is not None:
+            self._reader.close()
+
+    def count_windows(self, window: int, hop: int) -> int:
+        if window > self.length:
+            raise ValueError(
+                f"a window of {window} samples is longer than the signal, which has "
+                f"{self.length} ({self.length / self.fs:.4g} s): choose a shorter window"
+            )
+        return (1 + (self.length - window) // hop) * len(self.channels)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        if self._reader is None:
+            return self._array[:, start:stop]
+        with self._lock:
+            return self._reader.read(start, stop)
+
+    def windows(
+        self, first: int, most: int, window: int, hop: int
+    ) -> tuple[Sequence[str], range, np.ndarray]:
+        """Up to ``most`` windows from number ``first``, with their channels and starts."""
+        width = len(self.channels)
+        position, channel = divmod(first, width)
+        if channel == 0 and most >= width:
+            starts = range(position * hop, (position + most // width) * hop, hop)
+            samples = self.read(starts[0], starts[-1] + window)
+            cut = samples if hop == window else windows(samples, window, hop=hop)
+            return self.channels, starts, cut.reshape(-1, window)
+        # Only some channels of one start fit, so keep the others for the next call.
+        starts, latest = range(position * hop, position * hop + 1), self._latest
+        if latest is None or latest[0] != starts:
+            self._latest = latest = starts, self.read(starts[0], starts[0] + window)
+        some = slice(channel, channel + most)
+        return self.channels[some], starts, latest[1][some]
+
+
+def _array_channels(array: np.ndarray, channel: str | None) -> tuple[np.ndarray, list[str]]:
+    """A 1-D signal takes ``channel`` as its name, and a 2-D one as the index of a row."""
+    signals = as_signals(array, min_length=0)
+    if signals.ndim == 1:
+        return signals[np.newaxis], [channel or "0"]
+    if signals.ndim > 2:
+        raise ValueError(f"a signal must have shape (n,) or (channels, n), got {signals.shape}")
+    names = [str(index) for index in range(len(signals))]
+    if channel is None and names:
+        return signals, names
+    if channel not in names:
+        raise ValueError(f"it has no channel {channel!r}: its shape is {signals.shape}")
+    return signals[int(channel), np.newaxis], [channel]

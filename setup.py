@@ -11,7 +11,7 @@ from setuptools import Extension, setup
 
 KERNELS = Path("fastfeat/_kernels")
 BUILT_ONCE = {"cpu", "fftw", "scratch", "transform"}
-ALSO_FLOAT32 = {"envelope", "quality", "soft_envelope", "statistics"}
+ALSO_FLOAT32 = {"combs", "envelope", "quality", "soft_envelope", "statistics"}
 
 if sysconfig.get_platform().startswith("win"):
     FLAGS = ["/O2", "/std:c11"]

@@ -12,8 +12,11 @@ import numpy as np
 from fastfeat._kernels.cpu import supported_levels
 
 if TYPE_CHECKING:
-    from fastfeat._kernels import combs as combs
+    from fastfeat._kernels import hierarchy as hierarchy
+    from fastfeat._kernels import mixture as mixture
+    from fastfeat._kernels import rebmix as rebmix
     from fastfeat._kernels import sifting as sifting
+    from fastfeat._kernels import structures as structures
 
 LEVELS = [name for name in supported_levels() if (Path(__file__).parent / name).is_dir()]
 level = os.environ.get("FASTFEAT_SIMD") or LEVELS[-1]
@@ -25,7 +28,7 @@ class _Build:
     """The kernels that were compiled with one set of flags, each imported on first use."""
 
     if TYPE_CHECKING:
-        from fastfeat._kernels import envelope, soft_envelope, statistics
+        from fastfeat._kernels import combs, envelope, soft_envelope, statistics
 
     def __init__(self, variant: str) -> None:
         self._variant = variant

@@ -3,11 +3,14 @@
 Frequencies are in bins. A line's strength is log(1 + power / background).
 """
 
-from cython cimport floating
-from libc.math cimport NAN, ceil, isfinite, log
+from libc.math cimport INFINITY, NAN, ceil, isnan, log
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from fastfeat._kernels.scratch cimport Scratch
+from fastfeat._kernels.simd cimport (
+    LANES, bits, count_bits, greater, load, lowest_bit, real, splat, store, vector,
+)
 
 cdef enum:
     HARMONICS = 4
@@ -21,18 +24,19 @@ cdef enum:
 
 
 cdef struct Lines:
-    float* ratios
+    # Ratio `n` is 1: what the spectrum does not reach counts as background.
+    real* ratios
     Py_ssize_t n
 
 
-def divide_by_background(float[:, ::1] power, const double[::1] shaft):
+def divide_by_background(real[:, ::1] power, const double[::1] shaft):
     """Divide each row, in place, by a line through the medians of blocks of its bins.
 
     Blocks widen with frequency up to twice `shaft`. A row with no background becomes NaN.
     """
     cdef Py_ssize_t n = power.shape[1], row, k
     cdef Scratch scratch = Scratch()
-    cdef float* work = <float*>scratch.take(2 * n * sizeof(float))
+    cdef real* work = <real*>scratch.take(n * sizeof(real))
     with nogil:
         for row in range(power.shape[0]):
             if not flatten(&power[row, 0], n, <Py_ssize_t>(2 * shaft[row]), work):
@@ -40,15 +44,15 @@ def divide_by_background(float[:, ::1] power, const double[::1] shaft):
                     power[row, k] = NAN
 
 
-cdef inline bint flatten(float* power, Py_ssize_t n, Py_ssize_t widest, float* work) noexcept nogil:
+cdef inline bint flatten(real* power, Py_ssize_t n, Py_ssize_t widest, real* work) noexcept nogil:
     cdef Py_ssize_t start = 1, done = 0, width, middle
-    cdef float level, previous = 0
+    cdef real level, previous = 0
     while start < n:
         width = max(<Py_ssize_t>NARROWEST_BLOCK, min(start, widest)) | 1
         if n - start < 2 * width:
             width = n - start
         level, middle = median(power + start, width, work), start + width // 2
-        if not (level > 0 and isfinite(level)):
+        if not level > 0:
             return False
         divide_by_ramp(power + done, middle - done, previous if done else level, level)
         start, done, previous = start + width, middle, level
@@ -56,95 +60,113 @@ cdef inline bint flatten(float* power, Py_ssize_t n, Py_ssize_t widest, float* w
     return done > 0
 
 
-cdef inline void divide_by_ramp(float* x, Py_ssize_t n, float first, float last) noexcept nogil:
-    cdef float step = (last - first) / n
+cdef inline void divide_by_ramp(real* x, Py_ssize_t n, real first, real last) noexcept nogil:
+    cdef real step = (last - first) / n
     cdef int k
     for k in range(<int>n):
         x[k] /= first + step * k
 
 
-cdef inline float median(const float* x, Py_ssize_t n, float* work) noexcept nogil:
-    """The value of rank n // 2, by a quickselect whose inner loop has no branch."""
-    cdef float* below = work
-    cdef float* above = work + n
-    cdef Py_ssize_t rank = n // 2, n_below, n_above, i
-    cdef float pivot, value
-    while True:
-        pivot, n_below, n_above = x[n // 2], 0, 0
-        for i in range(n):
-            value = below[n_below] = above[n_above] = x[i]
-            n_below += value < pivot
-            n_above += value > pivot
-        if rank < n_below:
-            x, n = below, n_below
-        elif rank >= n - n_above:
-            x, rank, n = above, rank - (n - n_above), n_above
-        else:
+cdef inline real median(const real* values, Py_ssize_t n, real* x) noexcept nogil:
+    """The value of rank n // 2, by a quickselect that counts in place of moving anything."""
+    cdef real low = -INFINITY, high = INFINITY, pivot
+    cdef Py_ssize_t rank = n // 2, below, i = 0
+    cdef uint64_t between
+    memcpy(x, values, n * sizeof(real))
+    store(x + n, splat(INFINITY))
+    while i < n:
+        between = bits(greater(load(x + i), splat(low))) & bits(greater(splat(high), load(x + i)))
+        if not between:
+            i += LANES
+            continue
+        pivot = x[i + lowest_bit(between)]
+        below = count_below(x, n, splat(pivot))
+        if below == rank:
             return pivot
+        low, high = (pivot if below < rank else low), (high if below < rank else pivot)
+    return low
+
+
+cdef inline Py_ssize_t count_below(const real* x, Py_ssize_t n, vector pivot) noexcept nogil:
+    cdef Py_ssize_t count = 0, i = 0
+    while i < n:
+        count += count_bits(bits(greater(pivot, load(x + i))))
+        i += LANES
+    return count
 
 
 def search(
-    const float[:, ::1] ratios, const double[::1] shaft, const double[:, ::1] combs,
+    const real[:, ::1] ratios, const double[::1] shaft, const double[:, ::1] combs,
     double tolerance, double[:, :, ::1] out,
 ):
-    """Fit each comb to each row, within `tolerance` of its place, and measure it.
+    """Fit each comb to each row, and measure it into `out` unless that holds a stronger fit.
 
-    A row of `combs` holds its order, the spacing of its sidebands in orders, and the number of
-    harmonics to discount it by: if not 0, the combs after it do not get credit for its lines.
+    A row of `combs` holds its order, the spacing of its sidebands in orders, and a number of
+    harmonics. If that is not 0, the comb is fitted again with so many and then discounted, so
+    that later combs get no credit for its lines. Sidebands and smear need a spacing.
     """
     cdef Py_ssize_t n = ratios.shape[1], row, comb
     cdef Scratch scratch = Scratch()
-    cdef Lines lines = Lines(<float*>scratch.take(n * sizeof(float)), n)
-    cdef float* spare = <float*>scratch.take(n * sizeof(float))
-    cdef double nominal, spacing, scale
+    cdef Lines lines = Lines(<real*>scratch.take((n + 1) * sizeof(real)), n)
+    cdef real* spare = <real*>scratch.take((n + 1) * sizeof(real))
+    cdef double nominal, spacing
     cdef int fitted
+    lines.ratios[n] = 1
     with nogil:
         for row in range(ratios.shape[0]):
-            memcpy(lines.ratios, &ratios[row, 0], n * sizeof(float))
+            if isnan(ratios[row, 0]):
+                continue
+            memcpy(lines.ratios, &ratios[row, 0], n * sizeof(real))
             for comb in range(combs.shape[0]):
                 nominal, spacing = combs[comb, 0] * shaft[row], combs[comb, 1] * shaft[row]
-                scale = best_scale(lines, nominal, HARMONICS, tolerance)
-                out[row, comb, SCALE] = scale
-                out[row, comb, STRENGTH] = strength(lines, nominal * scale, 0)
-                out[row, comb, SIDEBANDS] = (
-                    strength(lines, nominal * scale, -spacing * scale)
-                    + strength(lines, nominal * scale, spacing * scale)
-                ) / 2
-                out[row, comb, SMEAR] = smear(lines, nominal, tolerance)
+                measure(lines, nominal, spacing, tolerance, &out[row, comb, 0])
                 fitted = <int>combs[comb, 2]
                 if fitted:
                     discount(lines, nominal * best_scale(lines, nominal, fitted, tolerance), spare)
 
 
-cdef inline double ratio_at(Lines lines, double frequency) noexcept nogil:
-    """What the spectrum does not reach counts as background."""
-    return lines.ratios[<Py_ssize_t>(frequency + 0.5)] if 0 <= frequency < lines.n - 1 else 1
+cdef inline void measure(
+    Lines lines, double nominal, double spacing, double tolerance, double* out
+) noexcept nogil:
+    cdef double scale = best_scale(lines, nominal, HARMONICS, tolerance)
+    cdef double strength = log(product(lines, nominal * scale, 0, HARMONICS)) / HARMONICS
+    if strength <= out[STRENGTH]:
+        return
+    out[STRENGTH], out[SCALE] = strength, scale
+    if spacing:
+        out[SIDEBANDS] = sidebands(lines, nominal * scale, spacing * scale)
+        out[SMEAR] = smear(lines, nominal, tolerance)
+
+
+cdef inline real ratio_of(Lines lines, Py_ssize_t k) noexcept nogil:
+    return lines.ratios[min(<size_t>k, <size_t>lines.n)]
 
 
 cdef inline double product(Lines lines, double step, double offset, int count) noexcept nogil:
+    """Of 1 + ratio over the first `count` harmonics. Its log is the sum of their strengths."""
     cdef double result = 1
     cdef int harmonic
     for harmonic in range(1, count + 1):
-        result *= 1 + ratio_at(lines, harmonic * step + offset)
+        result *= 1 + ratio_of(lines, <Py_ssize_t>(harmonic * step + (offset + 0.5)))
     return result
-
-
-cdef inline double strength(Lines lines, double step, double offset) noexcept nogil:
-    return log(product(lines, step, offset, HARMONICS)) / HARMONICS
 
 
 cdef inline double best_scale(
     Lines lines, double nominal, int count, double tolerance
 ) noexcept nogil:
     """One scale for all harmonics, in steps that move the highest by half a bin at most."""
-    cdef Py_ssize_t steps = <Py_ssize_t>(2 * tolerance * count * nominal) + 1, i
-    cdef double scale, value, best = 1, most = product(lines, nominal, 0, count)
+    cdef Py_ssize_t steps = <Py_ssize_t>(2 * tolerance * count * nominal) + 1, i, best = 0
+    cdef double value, most = product(lines, nominal, 0, count), stride = tolerance / steps
     for i in range(-steps, steps + 1):
-        scale = 1 + tolerance / steps * i
-        value = product(lines, nominal * scale, 0, count)
-        if value > most:
-            best, most = scale, value
-    return best
+        value = product(lines, nominal * (1 + stride * i), 0, count)
+        best = i if value > most else best
+        most = max(value, most)
+    return 1 + stride * best
+
+
+cdef inline double sidebands(Lines lines, double step, double spacing) noexcept nogil:
+    cdef double lower = product(lines, step, -spacing, HARMONICS)
+    return log(lower * product(lines, step, spacing, HARMONICS)) / (2 * HARMONICS)
 
 
 cdef inline double smear(Lines lines, double nominal, double tolerance) noexcept nogil:
@@ -157,37 +179,37 @@ cdef inline double smear(Lines lines, double nominal, double tolerance) noexcept
         last = <Py_ssize_t>(harmonic * nominal * (1 + tolerance)) + 1
         running = 1
         for k in range(first, last + 1):
-            running *= 1 + ratio_at(lines, k)
+            running *= 1 + ratio_of(lines, k)
             if k == last or running > 1e200:
                 summed += log(running) / (last + 1 - first)
                 running = 1
     return summed / 2
 
 
-cdef inline void discount(Lines lines, double step, float* spare) noexcept nogil:
+cdef inline void discount(Lines lines, double step, real* spare) noexcept nogil:
     """Cap each line of a comb by how far it stands above that comb's other lines.
 
     They are taken two places away, since the next ones may be a true fault's sidebands.
     """
-    cdef Lines before = Lines(<float*>memcpy(spare, lines.ratios, lines.n * sizeof(float)), lines.n)
+    cdef Lines before = Lines(spare, lines.n)
     cdef Py_ssize_t harmonic = 3, k, place
-    cdef float others, ratio
+    cdef real others, ratio
+    memcpy(spare, lines.ratios, (lines.n + 1) * sizeof(real))
     while harmonic * step < lines.n - 3:
         others = peak(before, (harmonic - 2) * step) * peak(before, (harmonic + 2) * step)
         place = <Py_ssize_t>(harmonic * step)
         for k in range(place - 1, place + 3):
             ratio = before.ratios[k]
-            if ratio < others:
-                lines.ratios[k] = ratio * (ratio / others)
+            lines.ratios[k] = ratio * min(ratio / others, <real>1)
         harmonic += 1
 
 
-cdef inline float peak(Lines lines, double frequency) noexcept nogil:
-    return <float>max(ratio_at(lines, frequency - 0.5), ratio_at(lines, frequency + 0.5))
+cdef inline real peak(Lines lines, double frequency) noexcept nogil:
+    return max(ratio_of(lines, <Py_ssize_t>frequency), ratio_of(lines, <Py_ssize_t>frequency + 1))
 
 
 def harmonic_peaks(
-    const floating[:, ::1] amplitudes, const double[:, ::1] nominal, double[:, :, ::1] out
+    const real[:, ::1] amplitudes, const double[:, ::1] nominal, double[:, :, ::1] out
 ):
     """The peaks of Vieira et al.: near each `nominal` line, then near multiples of its peak."""
     cdef Py_ssize_t n = amplitudes.shape[1], row, fault, harmonic, first, k
@@ -203,9 +225,7 @@ def harmonic_peaks(
                     out[row, fault, harmonic] = amplitudes[row, k] if first and k else NAN
 
 
-cdef inline Py_ssize_t highest(
-    const floating* x, Py_ssize_t n, double low, double high
-) noexcept nogil:
+cdef inline Py_ssize_t highest(const real* x, Py_ssize_t n, double low, double high) noexcept nogil:
     """The highest bin from `low` up to but not including `high`, or 0 if there is none."""
     # The slack keeps an edge that is a whole number from falling either way by rounding.
     cdef Py_ssize_t start = <Py_ssize_t>ceil(min(max(low - 1e-9, 1), n))

@@ -1,6 +1,7 @@
 """The lines of each bearing fault as a feature family."""
 
 import warnings
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
 RECIPES = ("comb", "vieira2025")
 
 _KEPT = [
-    *((comb, "strength") for comb in faults.COMBS),
-    *((comb, "sidebands") for comb in ("inner", "ball")),
-    *((comb, "smear") for comb in ("inner", "outer", "ball")),
+    ("shaft", "strength"),
+    ("cage", "strength"),
+    *product(("inner", "outer", "ball"), ("strength", "sidebands", "smear")),
 ]
 _KEPT_COMBS = [faults.COMBS.index(comb) for comb, _ in _KEPT]
 _KEPT_MEASURES = [faults.MEASURES.index(measure) for _, measure in _KEPT]
@@ -30,8 +31,8 @@ class FaultBands(FeatureFamily):
     log(1 + power / local median). Noise gives 1 to 1.7, and a clear fault 3 or more, whatever the
     gain, sample rate or speed. The stated speed may be 2% off.
 
-    ``white`` columns come from the pre-whitened signal, and ``plain`` ones from the octave that
-    shows the fault best. ``sidebands`` is the same measure one modulation away from each
+    Each fault is measured in the octave that shows it best, after pre-whitening (``white``) and
+    without it (``plain``). ``sidebands`` is the same measure one modulation away from each
     harmonic, and ``smear`` is its mean over all bins that the first two harmonics could be in.
 
     A window should hold 8 turns of the shaft or more, and a shorter one gets a warning. Under 3
@@ -54,10 +55,12 @@ class FaultBands(FeatureFamily):
     >>> import fastfeat as ff
     >>> w = ff.windows(ff.simulate("outer", fs=12_000, rpm=1797, duration=3), 12_000)
     >>> FaultBands(fs=12_000, rpm=1797, geometry="6205").transform(w).shape
-    (3, 20)
+    (3, 22)
     """
 
     prefix = "faults"
+    # A block makes a dozen kernel calls or more.
+    block_samples = 2**20
 
     def __init__(
         self,
@@ -90,11 +93,11 @@ class FaultBands(FeatureFamily):
         features = np.full((len(block.samples), len(self.names())), np.nan)
         if self.recipe == "vieira2025":
             return faults.paper_peaks(block).reshape(features.shape)
+        combs = faults.bearing_combs(block.geometry)
         for rows, search in faults.line_searches(block):
-            white = search.measure(search.ratios(search.whole_band()))
-            plain = [search.measure(search.ratios(band)) for band in search.octaves(False)]
-            both = (white, faults.strongest(np.array(plain)))
-            features[rows] = np.hstack([kind[:, _KEPT_COMBS, _KEPT_MEASURES] for kind in both])
+            bands = (map(search.ratios, search.octaves(prewhiten)) for prewhiten in (True, False))
+            kinds = (search.measure(ratios, combs) for ratios in bands)
+            features[rows] = np.hstack([kind[:, _KEPT_COMBS, _KEPT_MEASURES] for kind in kinds])
         return features
 
     def _context(self) -> dict[str, Any]:

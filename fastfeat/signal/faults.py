@@ -1,7 +1,7 @@
 """How far the lines of each bearing fault stand out of a window's envelope spectra."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,10 +59,10 @@ class LineSearch:
     def ratios(self, band: Band) -> np.ndarray:
         """Power over local background in the band's squared envelope, as (windows, bins)."""
         width = band.high - band.low
-        # A squared envelope has no line beyond the band's width, and at this length none of
-        # those it has folds onto a bin that is kept.
+        # A squared envelope's lines fade to nothing at the band's width. At this length only
+        # those in the last quarter can fold onto a bin that is kept.
         power = np.empty((len(self.turns), min(self.reach, width)), np.float32)
-        length = _fast_length(width + power.shape[1])
+        length = _fast_length(max(width, 2 * power.shape[1], power.shape[1] + 3 * width // 4))
         _kernels.for_dtype(power.dtype).soft_envelope.demodulate(
             self.spectra,
             band.low,
@@ -72,21 +72,21 @@ class LineSearch:
             _fft.real_plan(length, np.float32),
             power,
         )
-        _kernels.combs.divide_by_background(power, self.turns)
+        _kernels.for_dtype(power.dtype).combs.divide_by_background(power, self.turns)
         return power
 
-    def measure(self, ratios: np.ndarray, combs: np.ndarray | None = None) -> np.ndarray:
-        """Each comb's best fit, as (windows, combs, MEASURES)."""
-        combs = bearing_combs(self.geometry) if combs is None else combs
-        out = np.empty((len(ratios), len(combs), len(MEASURES)))
-        _kernels.combs.search(ratios, self.turns, combs, TOLERANCE, out)
+    def measure(self, bands: Iterable[np.ndarray], combs: np.ndarray) -> np.ndarray:
+        """Each comb in the ratios that show it best, as (windows, combs, MEASURES)."""
+        out = np.full((len(self.turns), len(combs), len(MEASURES)), np.nan)
+        for ratios in bands:
+            _kernels.for_dtype(ratios.dtype).combs.search(ratios, self.turns, combs, TOLERANCE, out)
         return out
 
 
 def bearing_combs(geometry: Geometry) -> np.ndarray:
     """COMBS as the kernel takes them: order, sideband spacing, harmonics to discount it by."""
-    # A defect that moves is modulated each time it passes through the load zone.
-    spacing = {"inner": 1.0, "ball": geometry.ftf}
+    # Impacts swell when the defect passes through the load zone, or an unbalance passes over it.
+    spacing = {"inner": 1.0, "outer": 1.0, "ball": geometry.ftf}
     faults = [(order, spacing.get(name, 0), 0) for name, order in geometry.orders.items()]
     return np.array([(1, 0, _SHAFT_HARMONICS_FITTED), *faults], dtype=np.float64)
 
@@ -116,12 +116,6 @@ def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]
         yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach)
 
 
-def strongest(measures: np.ndarray) -> np.ndarray:
-    """From (bands, windows, combs, MEASURES), each comb as seen in the band that shows it best."""
-    best = np.nan_to_num(measures[..., :1], nan=-1).argmax(axis=0)
-    return np.take_along_axis(measures, best[None], axis=0)[0]
-
-
 def fastest_rpm(fs: float, geometry: Geometry) -> float:
     """The speed at which a fault's first line no longer fits in the top octave's envelope."""
     return 60 * fs / 4 / max(geometry.orders.values())
@@ -146,7 +140,7 @@ def paper_peaks(block: WindowBlock) -> np.ndarray:
         band=(low, min(high, block.fs / 2)), max_frequency=reach * block.fs / n
     )
     peaks = np.empty((count, len(FAULTS), PAPER_HARMONICS))
-    _kernels.combs.harmonic_peaks(amplitudes, lines, peaks)
+    _kernels.for_dtype(amplitudes.dtype).combs.harmonic_peaks(amplitudes, lines, peaks)
     peaks[~usable] = np.nan
     return peaks
 

@@ -56,24 +56,22 @@ class RecordingReader:
     """An open recording. It has the fields of ``Recording``, with ``read`` in place of ``data``."""
 
     def __init__(
-        self, path: PathLike, fs: float | None, channels: Sequence[str | int] | None
+        self,
+        path: PathLike,
+        file: BinaryIO,
+        found: Contents,
+        channels: Sequence[str | int] | None,
+        fs: float | None,
     ) -> None:
-        fs = None if fs is None else positive("fs", fs)
-        channels = [channels] if isinstance(channels, str | int) else channels
-        self._blame = blame(path)
-        with self._blame:
-            self._file = open_binary(path)
-            try:
-                found = _contents(self._file, os.fspath(path))
-                self._chosen = chosen = select(found, channels, fs)
-                self.fs = agreed_rate(chosen[0].fs, fs, "the file", "the manifest or option")
-            except BaseException:
-                self._file.close()
-                raise
+        self._path, self._file, self._found = path, file, found
+        notes = found.notes.copy()
+        chosen = select(found, [channels] if isinstance(channels, str | int) else channels, fs, notes)
+        self._chosen = chosen
+        self.fs = agreed_rate(chosen[0].fs, fs, "the file", "the manifest or option")
         self.n_samples = chosen[0].samples.size
         self.channels = tuple([channel.name for channel in chosen])
         self.units = tuple([channel.unit for channel in chosen])
-        self.notes = tuple(dict.fromkeys(found.notes))
+        self.notes = tuple(dict.fromkeys(notes))
         single = all([channel.samples.dtype.char == "f" for channel in chosen])
         self.dtype = np.dtype(np.float32 if single else np.float64)
 
@@ -81,7 +79,7 @@ class RecordingReader:
         """Samples ``start:stop`` of the channels, shaped (channels, samples)."""
         start, stop, _ = slice(start, stop).indices(self.n_samples)
         shape = (len(self._chosen), max(0, stop - start))
-        with self._blame:
+        with blame(self._path):
             require_within_limit(
                 shape[0] * shape[1] * self.dtype.itemsize,
                 "read it in pieces, with fastfeat.io.open_recording",
@@ -96,6 +94,14 @@ class RecordingReader:
                 if channel.scale != 1:
                     row *= channel.scale
         return data
+
+    def reselect(
+        self, channels: Sequence[str | int] | None, fs: float | None = None
+    ) -> "RecordingReader":
+        """Other channels, without parsing the file again. Closing one reader closes both."""
+        fs = None if fs is None else positive("fs", fs)
+        with blame(self._path):
+            return RecordingReader(self._path, self._file, self._found, channels, fs)
 
     def close(self) -> None:
         self._file.close()
@@ -119,7 +125,14 @@ def open_recording(
     >>> with open_recording("week.wav") as reader:  # doctest: +SKIP
     ...     first_second = reader.read(0, int(reader.fs))
     """
-    return RecordingReader(path, fs, channels)
+    fs = None if fs is None else positive("fs", fs)
+    with blame(path):
+        file = open_binary(path)
+        try:
+            return RecordingReader(path, file, _contents(file, os.fspath(path)), channels, fs)
+        except BaseException:
+            file.close()
+            raise
 
 
 def read(
@@ -146,7 +159,7 @@ def read(
     >>> read("105.mat", fs=12_000).channels  # doctest: +SKIP
     ('X105_DE_time', 'X105_FE_time', 'X105_BA_time')
     """
-    with RecordingReader(path, fs, channels) as reader:
+    with open_recording(path, fs, channels=channels) as reader:
         return Recording(reader.read(), reader.fs, reader.channels, reader.units, reader.notes)
 
 

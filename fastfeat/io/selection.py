@@ -11,12 +11,12 @@ STRAY_RATIO = 10
 
 
 def select(
-    found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None
+    found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None, notes: list[str]
 ) -> list[Channel]:
-    """Channels of one length and rate. What is left out is added to ``found.notes``."""
-    signals = _signals(found, wanted, given_fs) if found.may_hold_axes else found.channels
+    """Channels of one length and rate. What is left out is added to ``notes``."""
+    signals = _signals(found, wanted, given_fs, notes) if found.may_hold_axes else found.channels
     if wanted is None:
-        return _main(signals, found)
+        return _main(signals, found, notes)
     chosen = [_find(key, signals, found) for key in wanted]
     if not chosen or not _alike(chosen):
         raise ValueError(f"pick channels of one length and rate, not {_listing(chosen)}")
@@ -24,7 +24,7 @@ def select(
 
 
 def _signals(
-    found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None
+    found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None, notes: list[str]
 ) -> list[Channel]:
     if len(found.channels) < 2:
         return found.channels
@@ -37,18 +37,18 @@ def _signals(
     signals = []
     for n, group in by_length.items():
         matters = n in named if named else wanted or n * STRAY_RATIO > longest
-        signals += without_axes(group, given_fs, found.notes) if matters and n > 1 else group
+        signals += without_axes(group, given_fs, notes) if matters and n > 1 else group
     return signals
 
 
-def _main(signals: list[Channel], found: Contents) -> list[Channel]:
+def _main(signals: list[Channel], found: Contents, notes: list[str]) -> list[Channel]:
     if len(signals) == 1 and not found.unusable and signals[0].samples.size:
         return signals
     longest = max((channel.samples.size for channel in signals), default=0)
     for name, unusable in found.unusable.items():
         if unusable.size >= STRAY_RATIO * longest:
             raise ValueError(f"{name} is not a time signal: {unusable.reason}")
-        found.notes.append(f"left out {name}: {unusable.reason}")
+        notes.append(f"left out {name}: {unusable.reason}")
     if not longest:
         raise ValueError("it holds no samples")
     main = [c for c in signals if c.samples.size * STRAY_RATIO > longest]
@@ -57,7 +57,7 @@ def _main(signals: list[Channel], found: Contents) -> list[Channel]:
             f"its signals differ in length or rate, so name the channel to read: {_listing(main)}"
         )
     if strays := [c for c in signals if c.samples.size != longest]:
-        found.notes.append(f"left out as much shorter: {_listing(strays)}")
+        notes.append(f"left out as much shorter: {_listing(strays)}")
     return main
 
 
@@ -68,7 +68,7 @@ def _find(key: str | int, signals: list[Channel], found: Contents) -> Channel:
         if len(exact) == 1:
             return exact[0]
     if not isinstance(key, str) or key.isdecimal():
-        main = _main(signals, found)
+        main = _main(signals, found, [])
         if not 0 <= int(key) < len(main):
             raise ValueError(f"it has no channel {key}: counting from 0, it has {_listing(main)}")
         return main[int(key)]

@@ -1,0 +1,3 @@
+import numpy as np
+
+def flag(windows: np.ndarray, out: np.ndarray) -> None: ...

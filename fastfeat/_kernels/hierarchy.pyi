@@ -1,0 +1,3 @@
+import numpy as np
+
+def merges(rows: np.ndarray) -> np.ndarray: ...

@@ -1,0 +1,164 @@
+"""Maximum-likelihood variances and common axes under constraints on volume and shape.
+
+``spreads`` are the diagonals of the components' scatter matrices in the axes at hand.
+"""
+
+import numpy as np
+
+from libc.math cimport atan2, cos, exp, fabs, log, sin
+
+cdef enum:
+    MAX_ROUNDS = 100
+
+
+cdef inline double geometric_mean(const double* values, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double total = 0
+    for i in range(d):
+        total += log(values[i])
+    return exp(total / d)
+
+
+cdef void share_shape(
+    const double[:, ::1] spreads, const double[::1] counts, bint equal_volume, double[:, ::1] out
+) noexcept nogil:
+    """One shape for all. Unequal volumes have no closed form, so they alternate with the shape."""
+    cdef Py_ssize_t count = spreads.shape[0], d = spreads.shape[1], k, i, _
+    cdef double n = 0, total, change, volume
+    for k in range(count):
+        n += counts[k]
+        out[k, 0] = 1
+    cdef double* shape = &out[count, 0]
+    for _ in range(MAX_ROUNDS):
+        for i in range(d):
+            total = 0
+            for k in range(count):
+                total += spreads[k, i] / out[k, 0]
+            shape[i] = total / n
+        if equal_volume:
+            break
+        change = 0
+        for k in range(count):
+            volume = 0
+            for i in range(d):
+                volume += spreads[k, i] / (shape[i] * counts[k] * d)
+            change = max(change, fabs(volume / out[k, 0] - 1))
+            out[k, 0] = volume
+        if change < 1e-7:
+            break
+    for k in range(count):
+        volume = out[k, 0]
+        for i in range(d):
+            out[k, i] = volume * shape[i]
+
+
+cdef void solve_variances(
+    const double[:, ::1] spreads,
+    const double[::1] counts,
+    bint equal_volume,
+    Py_UCS4 shape,
+    double[:, ::1] out,
+) noexcept nogil:
+    """``out`` has a row for each component and one more to work in."""
+    cdef Py_ssize_t count = spreads.shape[0], d = spreads.shape[1], k, i
+    cdef double n = 0, total = 0, size
+    if shape == "E":
+        share_shape(spreads, counts, equal_volume, out)
+        return
+    for k in range(count):
+        if shape == "I":
+            size = 0
+            for i in range(d):
+                size += spreads[k, i] / d
+        else:
+            size = geometric_mean(&spreads[k, 0], d) if equal_volume else 1
+        n += counts[k]
+        total += size
+        for i in range(d):
+            out[k, i] = 1 if shape == "I" else spreads[k, i] / size
+            if not equal_volume:
+                out[k, i] *= size / counts[k]
+    if equal_volume:
+        for k in range(count):
+            for i in range(d):
+                out[k, i] *= total / n
+
+
+def variances(
+    const double[:, ::1] spreads, const double[::1] counts, bint equal_volume, Py_UCS4 shape
+):
+    """The variances along fixed axes. ``shape`` is I (spherical), E (equal) or V (variable)."""
+    out = np.empty((spreads.shape[0] + 1, spreads.shape[1]))
+    solve_variances(spreads, counts, equal_volume, shape, out)
+    return out[: spreads.shape[0]]
+
+
+cdef inline void turn(
+    double* a, double* b, Py_ssize_t d, Py_ssize_t stride, double cosine, double sine
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double first
+    for i in range(d):
+        first = a[i * stride]
+        a[i * stride] = cosine * first + sine * b[i * stride]
+        b[i * stride] = cosine * b[i * stride] - sine * first
+
+
+cdef double sweep(
+    double[:, :, ::1] scatters, const double[:, ::1] variances, double[:, ::1] axes
+) noexcept nogil:
+    """Turn each pair of axes by its best angle (Flury and Gautschi), and return what that gained.
+
+    For fixed variances the deviance is ``along * cos(2 angle) + across * sin(2 angle)``.
+    """
+    cdef Py_ssize_t count = scatters.shape[0], d = axes.shape[0], i, j, k
+    cdef double contrast, along, across, angle, cosine, sine, gain = 0
+    for i in range(d):
+        for j in range(i):
+            along = across = 0
+            for k in range(count):
+                contrast = 1 / variances[k, i] - 1 / variances[k, j]
+                along += contrast * (scatters[k, i, i] - scatters[k, j, j]) / 2
+                across += contrast * scatters[k, i, j]
+            if across == 0:
+                continue
+            angle = atan2(-across, -along) / 2
+            cosine, sine = cos(angle), sin(angle)
+            gain += 2 * sine * (along * sine - across * cosine)
+            turn(&axes[i, 0], &axes[j, 0], d, 1, cosine, sine)
+            for k in range(count):
+                turn(&scatters[k, i, 0], &scatters[k, j, 0], d, 1, cosine, sine)
+                turn(&scatters[k, 0, i], &scatters[k, 0, j], d, d, cosine, sine)
+    return gain
+
+
+def common_axes(
+    double[:, :, ::1] scatters,
+    const double[::1] counts,
+    bint equal_volume,
+    Py_UCS4 shape,
+    double[:, ::1] axes,
+    double least_gain,
+):
+    """Improve the shared ``axes`` (rows) in place, and return the variances along them.
+
+    ``scatters`` are expressed in those axes, and turn with them.
+    """
+    cdef Py_ssize_t count = scatters.shape[0], d = axes.shape[0], k, i, rounds
+    out_array = np.empty((count + 1, d))
+    cdef double[:, ::1] spreads = np.empty((count, d)), out = out_array
+    cdef double largest
+    cdef bint settled = False
+    with nogil:
+        for rounds in range(MAX_ROUNDS + 1):
+            for k in range(count):
+                largest = 0
+                for i in range(d):
+                    largest = max(largest, scatters[k, i, i])
+                for i in range(d):
+                    spreads[k, i] = max(scatters[k, i, i], 1e-15 * largest)
+            solve_variances(spreads, counts, equal_volume, shape, out)
+            if settled or rounds == MAX_ROUNDS:
+                break
+            settled = sweep(scatters, out, axes) <= least_gain
+    return out_array[:count]

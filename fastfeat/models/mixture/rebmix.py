@@ -1,0 +1,138 @@
+"""REBMIX (Nagode), alone or as the start of EM (Panić, Klemenc and Nagode 2020)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import chdtri
+
+from fastfeat import _kernels
+from fastfeat._batch import checkpoint, whole
+from fastfeat.models.mixture.density import MixtureDensity
+from fastfeat.models.mixture.em import EM
+from fastfeat.models.mixture.gaussians import Fit, Gaussians, log_sum
+from fastfeat.models.mixture.histogram import Histogram, bin_counts, search_bins
+from fastfeat.models.mixture.options import as_list, one_of
+from fastfeat.models.mixture.structures import n_parameters
+
+STRATEGIES = (None, "exhaustive", "best", "single")
+MAX_PASSES = 1000
+OUTLIER_SHARE = 0.0002
+LOG_TINY = math.log(np.finfo(float).tiny)
+
+
+class Rebmix(MixtureDensity):
+    """A mixture of free Gaussians, peeled off a histogram mode by mode. Nothing is random.
+
+    Parameters
+    ----------
+    max_components : int
+    em : {"exhaustive", "best", "single", None}
+        Which mixtures EM refines: the likeliest of each size at every bin count, the likeliest
+        of each size over all bin counts, or those at one bin count (by Knuth's rule, unless
+        ``bins`` is an int). None is REBMIX alone.
+    bins : "auto", int or sequence of int
+        Bins on each axis. The search also looks between the best candidate's neighbours.
+    criterion : {"bic", "aic"}
+    standardize : bool
+        Fit on columns of unit variance, so that units do not matter. R does not.
+    tol : float
+        EM stops when the log-likelihood changes by at most this much a row.
+    max_iter : int
+
+    Attributes
+    ----------
+    bins_, n_components_ : int
+    weights_, means_, covariances_ : ndarray
+        Shaped (components,), (components, columns) and (components, columns, columns).
+    scores_ : dict
+        ``scores_[bins][count]`` is the criterion before EM, on the columns as fitted, of the
+        best pass that found ``count`` components.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0], [8]], 100, axis=0)
+    >>> Rebmix().fit(X).n_components_
+    2
+    """
+
+    def __init__(
+        self,
+        max_components: int = 15,
+        *,
+        em: str | None = "exhaustive",
+        bins: str | int | Sequence[int] = "auto",
+        criterion: str = "bic",
+        standardize: bool = True,
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+    ) -> None:
+        self.max_components = max_components
+        self.em = em
+        self.bins = bins
+        self.criterion = criterion
+        self.standardize = standardize
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _search(self, rows: np.ndarray) -> Fit:
+        one_of("em", self.em, STRATEGIES)
+        whole("max_components", self.max_components)
+        loop = EM([rows], "VVV", self.tol, self.max_iter)
+        found: list[tuple[int, Fit]] = []
+        self.scores_: dict[int, dict[int, float]] = {}
+
+        def score(fit: Fit) -> float:
+            return fit.score(self.criterion, len(rows))
+
+        def cost(histogram: Histogram, bins: int) -> float:
+            fits = passes(rows, histogram, self.max_components)
+            self.scores_[bins] = {len(fit.gaussians): score(fit) for fit in fits}
+            if self.em in ("exhaustive", "single"):
+                fits += [loop.run(fit.gaussians) for fit in fits]
+            found.extend((bins, fit) for fit in fits)
+            return min(map(score, fits))
+
+        search_bins(rows, self._candidates(rows), cost)
+        if self.em == "best":
+            found.sort(key=lambda pair: pair[1].log_likelihood)
+            likeliest = {len(fit.gaussians): (bins, fit) for bins, fit in found}
+            found = [(bins, loop.run(fit.gaussians)) for bins, fit in likeliest.values()]
+        self.bins_, best = min(found, key=lambda pair: score(pair[1]))
+        return best
+
+    def _candidates(self, rows: np.ndarray) -> list[int]:
+        n = len(rows)
+        if not isinstance(self.bins, str):
+            candidates = sorted({whole("bins", bins) for bins in as_list("bins", self.bins)})
+        elif self.bins == "auto":
+            candidates = bin_counts(2 if self.em == "single" else math.ceil(1 + math.log2(n)), n)
+        else:
+            raise ValueError(f'bins must be "auto", an integer or integers, got {self.bins!r}')
+        if self.em == "single":
+            return [search_bins(rows, candidates, Histogram.knuth)]
+        return candidates
+
+
+def passes(rows: np.ndarray, histogram: Histogram, max_components: int) -> list[Fit]:
+    """The likeliest mixture of each size, from passes that tolerate less and less misfit."""
+    d = rows.shape[1]
+    peeler = _kernels.rebmix.Peeler(histogram.centres, histogram.widths, chdtri(d, OUTLIER_SHARE))
+    likeliest: dict[int, Fit] = {}
+    tolerance = 1.0
+    for n_iter in range(1, MAX_PASSES + 1):
+        checkpoint()
+        weights, means, covariances, deviation, last = peeler.run(
+            histogram.counts, tolerance, max_components
+        )
+        count = len(weights)
+        whiteners, log_peaks = _kernels.mixture.factorise(covariances, _kernels.rebmix.PIVOT_FLOOR)
+        gaussians = Gaussians(weights, means, whiteners, log_peaks, np.zeros(count, np.intp))
+        log_likelihood = float(np.maximum(log_sum(gaussians.log_joint(rows)), LOG_TINY).sum())
+        if count not in likeliest or log_likelihood > likeliest[count].log_likelihood:
+            free = n_parameters("VVV", count, d)
+            likeliest[count] = Fit(gaussians, log_likelihood, free, n_iter)
+        tolerance = min(deviation, count * tolerance) / (count + 1)
+        if last or tolerance == 0:
+            break
+    return list(likeliest.values())

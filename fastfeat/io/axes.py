@@ -106,7 +106,11 @@ def _rate(time: Channel, expected: float | None, notes: list[str]) -> float | No
     if not unit and fs < MIN_UNITLESS_RATE * (1 - tolerance):
         notes.append(f"{time.name!r} gives no sample rate: name its unit, as in 'time (ms)'")
         return None
-    # Rounded times leave a range of rates, of which the roundest is meant.
+    return roundest(fs, tolerance)
+
+
+def roundest(fs: float, tolerance: float) -> float:
+    """Rounded times leave a range of rates, of which the one with the fewest digits is meant."""
     roundings = (float(f"{fs:.{digits}g}") for digits in range(1, 18))
     return next(rate for rate in roundings if math.isclose(rate, fs, rel_tol=tolerance))
 

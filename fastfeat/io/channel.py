@@ -15,9 +15,7 @@ MAX_BYTES = 2**32
 class Lazy:
     """A 1-D array that stays in its file. ``fetch(start, stop)`` gives a piece of it."""
 
-    def __init__(
-        self, size: int, dtype: np.dtype, fetch: Callable[[int, int], np.ndarray]
-    ) -> None:
+    def __init__(self, size: int, dtype: np.dtype, fetch: Callable[[int, int], np.ndarray]) -> None:
         self.size, self.dtype, self.fetch = size, dtype, fetch
 
     def __getitem__(self, piece: slice) -> np.ndarray:

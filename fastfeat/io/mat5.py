@@ -20,7 +20,18 @@ from fastfeat.io.variables import MAX_DEPTH, MAX_VARIABLES, Variable
 
 HEADER_BYTES = 128
 MATRIX, COMPRESSED = 14, 15
-NUMBERS = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
+NUMBERS = {
+    1: "i1",
+    2: "u1",
+    3: "i2",
+    4: "u2",
+    5: "i4",
+    6: "u4",
+    7: "f4",
+    9: "f8",
+    12: "i8",
+    13: "u8",
+}
 TEXTS = {1: "latin-1", 2: "latin-1", 4: "utf-16", 16: "utf-8", 17: "utf-16", 18: "utf-32"}
 CELL, STRUCT, CHAR, DOUBLE, OPAQUE = 1, 2, 4, 6, 17
 NUMERIC_CLASSES = range(DOUBLE, 16)

@@ -65,7 +65,9 @@ class RecordingReader:
     ) -> None:
         self._path, self._file, self._found = path, file, found
         notes = found.notes.copy()
-        chosen = select(found, [channels] if isinstance(channels, str | int) else channels, fs, notes)
+        chosen = select(
+            found, [channels] if isinstance(channels, str | int) else channels, fs, notes
+        )
         self._chosen = chosen
         self.fs = agreed_rate(chosen[0].fs, fs, "the file", "the manifest or option")
         self.n_samples = chosen[0].samples.size

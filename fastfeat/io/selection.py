@@ -75,7 +75,7 @@ def _find(key: str | int, signals: list[Channel], found: Contents) -> Channel:
     text = key.strip().casefold()
     words = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])")
     matches = [c for c in signals if c.name.casefold() == text] or [
-        c for c in signals if words.search(f"{c.name} ({c.unit})".casefold())
+        c for c in signals if words.search(f"{c.name} ({c.unit}) {c.name} [{c.unit}]".casefold())
     ]
     if len(matches) > 1:
         raise ValueError(f"the channel {key!r} could be any of {_listing(matches)}")

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from typing import BinaryIO
 
@@ -14,7 +15,8 @@ from fastfeat.io.files import PathLike, blame, open_binary
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 100
-BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}  # noqa: RUF001
+BLANKS = {"", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
+TOTALS = {"total", "totals", "grand_total", "sum", "summe", "gesamt"}
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff\x1a")) | {0xA0: " ", 0x202F: " "}
 EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = {
@@ -45,7 +47,7 @@ def read_sheet(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
         text = read_text(file)
         header = _find_header(text, expected)
         if header is None:
-            raise ValueError(f"no row names any of the columns {', '.join(expected)}")
+            raise ValueError(f"no row names any of the columns {', '.join(list(expected)[:8])}")
         return _table(text, *header)
 
 
@@ -80,30 +82,25 @@ def numbers(column: pd.Series, units: Mapping[str, float] | None = None) -> pd.S
     """
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
-    unit = re.compile(rf"(.*?)({'|'.join(map(re.escape, units or ()))})?", re.DOTALL)
-    typed = {}
-    for cell in column.dropna().unique():
-        digits, suffix = unit.fullmatch(re.sub(r"[\s'’]", "", str(cell).lower())).groups()  # type: ignore[union-attr] # noqa: RUF001
-        typed[cell] = digits.replace("−", "-"), (units or {}).get(suffix, 1.0)  # noqa: RUF001
+    typed = {cell: _digits_and_factor(cell, units or {}) for cell in column.dropna().unique()}
     marks = {_decimal_mark(digits) for digits, _ in typed.values()} - {None}
-
-    def convert(cell: object, digits: str, factor: float) -> float:
-        mark = _decimal_mark(digits)
+    values = {}
+    for cell, (digits, factor) in typed.items():
+        mark = _decimal_mark(digits) or "."
         if EITHER_MARK.fullmatch(digits):
-            plain = "." in digits and column.attrs.get("separator", ",") == ","
-            mark = next(iter(marks)) if len(marks) == 1 else "." if plain else None
-            if mark is None:
+            if len(marks) == 1:
+                mark = str(*marks)
+            elif "," in digits or column.attrs.get("separator", ",") != ",":
                 whole = re.sub("[.,]", "", digits)
-                raise _bad_cell(column, cell, f"could mean two numbers: write {whole} or {digits}0")
-        mark = mark or "."
+                remedy = f"write {whole}, or add a fourth decimal if it is a fraction"
+                raise _bad_cell(column, cell, f"could mean two numbers: {remedy}")
         if GROUPED[mark].fullmatch(digits):
             digits = digits.replace("," if mark == "." else ".", "")
         try:
-            return float(digits.replace(mark, ".").replace("_", "?")) * factor
+            values[cell] = float(digits.replace(mark, ".").replace("_", "?")) * factor
         except ValueError:
             raise _bad_cell(column, cell, "is not a number") from None
-
-    return column.map({cell: convert(cell, *parts) for cell, parts in typed.items()}).astype(float)
+    return column.map(values).astype(float)
 
 
 def where(column: pd.Series, cell: object) -> str:
@@ -113,6 +110,13 @@ def where(column: pd.Series, cell: object) -> str:
 
 def _bad_cell(column: pd.Series, cell: object, problem: str) -> ValueError:
     return ValueError(f"{where(column, cell)}: {column.name} {cell!r} {problem}")
+
+
+def _digits_and_factor(cell: object, units: Mapping[str, float]) -> tuple[str, float]:
+    text = unicodedata.normalize("NFKC", str(cell)).lower().replace("\u2212", "-").strip()
+    unit = max((unit for unit in units if text.endswith(unit)), key=len, default="")
+    digits = re.sub(r"[ '\u2019](?=\d{3}(?!\d))", "", text.removesuffix(unit).strip())
+    return digits, units.get(unit, 1.0)
 
 
 def _decimal_mark(digits: str) -> str | None:
@@ -160,7 +164,7 @@ def _table(text: str, separator: str, header_line: int, names: list[str]) -> pd.
         raise ValueError(f"line {header_line} names the column {min(twice)!r} twice")
     rows = {}
     for line, cells in _rows(text, separator):
-        is_comment = cells[0].startswith("#") and (len(cells) == 1 or cells[0][:2] == "# ")
+        is_comment = cells[0].startswith(("#", "```")) and (len(cells) == 1 or cells[0][:2] == "# ")
         if line <= header_line or is_comment:
             continue
         if len(cells) > len(names):
@@ -173,6 +177,8 @@ def _table(text: str, separator: str, header_line: int, names: list[str]) -> pd.
         if column_name(cells[0]) != names[0] or list(map(column_name, cells)) != names:
             cells += [""] * (len(names) - len(cells))
             rows[line] = [None if cell.lower() in BLANKS else cell for cell in cells]
+    if rows and column_name(rows[max(rows)][0]) in TOTALS:
+        del rows[max(rows)]
     table = pd.DataFrame(list(rows.values()), list(rows), names, dtype="str").rename_axis("line")
     table = table.loc[:, table.columns != ""].dropna(how="all")
     table.attrs["separator"] = separator

@@ -62,7 +62,9 @@ def is_sample_rate(name: str, value: float) -> bool:
     return 0 < value < math.inf and (value >= MIN_BARE_FS or not name.lower().startswith("fs"))
 
 
-def _channels(path: str, variable: Variable, fs: float | None, found: Contents) -> Iterator[Channel]:
+def _channels(
+    path: str, variable: Variable, fs: float | None, found: Contents
+) -> Iterator[Channel]:
     if isinstance(variable, Unusable):
         found.unusable[path or "the array"] = variable
     elif isinstance(variable, list):

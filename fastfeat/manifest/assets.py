@@ -19,6 +19,8 @@ def join_assets(manifest: pd.DataFrame, assets: pd.DataFrame) -> pd.DataFrame:
         )
     keys = ["path"] if "path" in keys else keys
     assets = assets.dropna(subset=keys).drop_duplicates()
+    if assets.empty:
+        raise ValueError(f"it has no row with a {keys[0]}")
     ours, theirs = _keys(manifest, assets, keys)
     facts = assets.drop(columns=keys).assign(_key=theirs)
     twice = facts.duplicated(["_key", *({"channel"} & set(facts.columns))])

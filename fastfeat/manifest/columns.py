@@ -22,8 +22,9 @@ ALIASES = {
     "dataset": [],
 }
 PATH_NAMES = ["path", *ALIASES["path"]]
-KNOWN_NAMES = [name for standard, others in ALIASES.items() for name in (standard, *others)]
+KNOWN_NAMES = [*ALIASES, *(name for others in ALIASES.values() for name in others)]
 UNITS = {"fs": {"hz": 1.0, "khz": 1e3}, "rpm": {"rpm": 1.0}}
+DIMENSIONS = ["n_balls", "ball_diameter", "pitch_diameter", "contact_angle"]
 HEALTHY = {"healthy", "normal", "ok", "good", "baseline"}
 
 
@@ -33,6 +34,8 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     for name, units in UNITS.items():
         if name in table:
             table[name] = _amounts(table[name], units)
+    if "geometry" not in table and set(DIMENSIONS[:3]) <= set(table.columns):
+        table["geometry"] = _joined_dimensions(table)
     spellings = {"channel": _text, "bearing": _text, "dataset": _text}
     for name, spell in (spellings | {"label": _label, "geometry": _geometry}).items():
         if name in table:
@@ -76,6 +79,13 @@ def _amounts(column: pd.Series, units: dict[str, float]) -> pd.Series:
     return values
 
 
+def _joined_dimensions(table: pd.DataFrame) -> pd.Series:
+    sizes = pd.DataFrame({name: numbers(table[name]) for name in DIMENSIONS if name in table})
+    known = sizes[DIMENSIONS[:3]].notna().all(axis=1)
+    texts = ["/".join(f"{size:.10g}" for size in row) for row in sizes.fillna(0).to_numpy()]
+    return pd.Series(texts, table.index).where(known)
+
+
 def _respelled(column: pd.Series, spell: Callable[[Any], str]) -> pd.Series:
     spelled = {}
     for cell in column.dropna().unique():
@@ -97,7 +107,7 @@ def _label(cell: object) -> str:
 
 
 def _geometry(cell: Any) -> str:
-    text = str(cell) if isinstance(cell, Geometry) else _text(cell)
+    text = str(cell) if isinstance(cell, Geometry) else _text(cell).removesuffix(".0")
     if text:
         as_geometry(text)
     return text

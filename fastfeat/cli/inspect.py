@@ -1,0 +1,141 @@
+"""``fastfeat inspect``."""
+
+import dataclasses
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from fastfeat.cli.output import progress_bar, write_json
+
+if TYPE_CHECKING:
+    from fastfeat.manifest.inspection import Inspection, SignalSummary
+
+MAX_ROWS = 40
+
+
+def inspect(
+    source: str,
+    /,
+    *,
+    channel: str | None = None,
+    dataset: str | None = None,
+    assets: str | None = None,
+    fs: float | None = None,
+    rpm: float | None = None,
+    geometry: str | None = None,
+    plot: Path | None = None,
+    json: Path | None = None,
+) -> int:
+    """Show what was read: channels, rate, length, units and flags.
+
+    Flags are counted over windows of one second. The exit status is 3 if only some files were read.
+
+    Example: fastfeat inspect pump.wav --plot pump.png
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a pattern or a manifest.
+    channel
+        Look at this channel alone: a name, or a position from 0.
+    dataset
+        The folder holds this data set: cwru, uored, paderborn, hust or ottawa.
+    assets
+        A sheet with more columns, such as one row for each bearing.
+    fs
+        The sample rate in Hz, for files that do not state it.
+    rpm
+        With a geometry, marks the fault frequencies in the plot.
+    geometry
+        The bearing, such as 6205.
+    plot
+        Draw one file's waveform, spectrum and envelope spectrum to this .png, .svg or .pdf file.
+    json
+        Write every signal's summary to this file.
+    """
+    from fastfeat.datasets import resolve_source
+    from fastfeat.errors import ReadError
+    from fastfeat.manifest.inspection import inspect_recordings
+
+    manifest = resolve_source(source, dataset, assets=assets, fs=fs, rpm=rpm, geometry=geometry)
+    if channel is not None:
+        manifest = manifest.assign(channel=channel).drop_duplicates("path")
+    n_files = manifest["path"].nunique()
+    if plot and n_files > 1:
+        raise ValueError(f"--plot draws one file, but {source} has {n_files:,}")
+    with progress_bar("Reading") as progress:
+        found = inspect_recordings(manifest, progress)
+    if json:
+        write_json(json, dataclasses.asdict(found))
+    if n_files == 1 and found.failures:
+        raise ReadError(**found.failures[0])
+    _show(found, manifest["path"].tolist())
+    if plot:
+        from fastfeat.report.signals import plot_file
+
+        plot_file(manifest).savefig(plot)
+    return 0 if not found.failures else 3 if found.signals else 1
+
+
+def _show(found: "Inspection", paths: list[str]) -> None:
+    # File and channel names are the user's text, not markup.
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1000
+    folder = os.path.commonprefix(paths).replace(os.sep, "/").rfind("/") + 1  # noqa: RUF071
+    many = len(found.signals) > MAX_ROWS
+    shown = [signal for signal in found.signals if signal.flags or not many]
+    if shown:
+        console.print(_table(shown[:MAX_ROWS], folder))
+    notes = [f"{path[folder:]}: {note}" for path, notes in found.notes.items() for note in notes]
+    lines = notes if len(notes) <= 10 else [*notes[:10], "(--json lists the other notes)"]
+    lines += _totals(found.signals)
+    if many:
+        lines.append(f"The table has {min(len(shown), MAX_ROWS)} flagged signals: --json has all.")
+    console.print("\n".join(lines), soft_wrap=True)
+    errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if found.failures:
+        errors.print(f"{len(found.failures):,} could not be read:")
+    for failure in found.failures:
+        errors.print(f"  {failure['path'][folder:]}: {failure['cause']}")
+
+
+def _table(signals: list["SignalSummary"], folder: int) -> Table:
+    texts = [Column(name, overflow="fold") for name in ("file", "channel", "unit")]
+    numbers = [Column(name, justify="right") for name in ("Hz", "samples", "s", "mean", "rms")]
+    table = Table(*texts, *numbers, "flagged windows", box=None, pad_edge=False)
+    for signal in signals:
+        table.add_row(
+            signal.path[folder:],
+            signal.channel,
+            signal.unit,
+            f"{signal.fs:,.10g}" if signal.fs else "?",
+            f"{signal.n_samples:,}",
+            f"{signal.n_samples / signal.fs:,.2f}" if signal.fs else "?",
+            f"{signal.mean:.3g}",
+            f"{signal.rms:.3g}",
+            ", ".join(f"{name} {n}/{signal.n_windows}" for name, n in signal.flags.items()),
+        )
+    return table
+
+
+def _totals(signals: list["SignalSummary"]) -> list[str]:
+    rates = Counter(signal.fs for signal in signals)
+    n_files, lines = len({signal.path for signal in signals}), []
+    if n_files > 1:
+        lengths = [signal.n_samples for signal in signals]
+        flagged = Counter(name for signal in signals for name in signal.flags)
+        by_rate = (f"{n:,} at {fs:,.10g} Hz" for fs, n in rates.most_common(10) if fs)
+        lines += [
+            f"{len(signals):,} signals in {n_files:,} files, "
+            f"of {min(lengths):,} to {max(lengths):,} samples.",
+            f"Rates: {', '.join(by_rate) or 'none stated'}.",
+            f"Flagged: {', '.join(f'{n:,} {name}' for name, n in flagged.items()) or 'none'}.",
+        ]
+    if rates[None]:
+        lines.append(f"No sample rate for {rates[None]:,} signal(s): give --fs, or an fs column.")
+    return lines

@@ -1,0 +1,87 @@
+"""Draw a recording: the waveform, spectrum and envelope spectrum of each channel."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fastfeat import _fft
+from fastfeat.io import open_recording
+from fastfeat.manifest.folders import base_name
+from fastfeat.signal.envelope import envelope_spectrum
+from fastfeat.signal.geometry import as_geometry
+
+MAX_CHANNELS = 8
+MAX_SAMPLES = 2**21
+MAX_POINTS = 2000
+ENVELOPE_TOP = 1000.0
+"""Hz. Most fault frequencies and their first harmonics lie below it."""
+
+
+def plot_file(manifest: pd.DataFrame) -> Figure:
+    """One row of plots for each signal of one file, with its fault frequencies where known."""
+    signals = []
+    for row in manifest.to_dict("records"):
+        known = {key: value for key, value in row.items() if pd.notna(value)}
+        faults = {}
+        if known.get("rpm") and "geometry" in known:
+            faults = as_geometry(known["geometry"]).frequencies(known["rpm"])
+        wanted = [known["channel"]] if "channel" in known else None
+        with open_recording(known["path"], known.get("fs"), channels=wanted) as reader:
+            for index, name in enumerate(reader.channels[:MAX_CHANNELS]):
+                x = reader.reselect(wanted or [index], reader.fs).read(0, MAX_SAMPLES)[0]
+                label = f"{name} ({reader.units[index]})" if reader.units[index] else name
+                signals.append((x, reader.fs, label, faults))
+    shown = signals[:MAX_CHANNELS]
+    figure = Figure((13, 0.9 + 2.1 * len(shown)), dpi=120, layout="constrained")
+    grid = figure.subplots(len(shown), 3, squeeze=False)
+    for axes, signal in zip(grid, shown, strict=True):
+        _plot_signal(axes, *signal)
+    for ax, title in zip(grid[0], ("Waveform", "Spectrum", "Envelope spectrum"), strict=True):
+        ax.set_title(title)
+    title = base_name(manifest["path"].iloc[0])
+    if reader.n_samples > MAX_SAMPLES or max(len(signals), len(reader.channels)) > MAX_CHANNELS:
+        title += f" (up to {MAX_CHANNELS} channels and their first {MAX_SAMPLES:,} samples)"
+    figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def _plot_signal(
+    axes: np.ndarray, x: np.ndarray, fs: float | None, label: str, faults: dict[str, float]
+) -> None:
+    waveform, spectrum, envelope = axes
+    rate, n = fs or 1.0, len(x)
+    _draw(waveform, np.arange(n) / rate, x, "time (s)" if fs else "sample")
+    waveform.set_ylabel(label, parse_math=False)
+    if not np.isfinite(x).all() or n < 8:
+        for ax in (spectrum, envelope):
+            reason = "too short" if n < 8 else "not all samples are finite"
+            ax.text(0.5, 0.5, reason, ha="center", transform=ax.transAxes)
+            ax.set_axis_off()
+        return
+    frequency = "frequency (Hz)" if fs else "cycles a sample"
+    taper = np.hanning(n)
+    amplitudes = 2 * np.abs(_fft.rfft((x - x.mean()) * taper)) / taper.sum()
+    _draw(spectrum, np.arange(len(amplitudes)) * rate / n, amplitudes, frequency)
+    top = 3.2 * max(faults.values()) if faults else ENVELOPE_TOP
+    top = min(max(top, 8 * rate / n), rate / 2) if fs else rate / 2
+    _draw(envelope, *envelope_spectrum(x, fs=rate, max_frequency=top), frequency)
+    if fs and faults:
+        for colour, (fault, line) in enumerate(faults.items(), start=1):
+            style = {"color": f"C{colour}", "linestyle": "--", "linewidth": 1, "zorder": 0}
+            envelope.axvline(line, label=f"{fault} {line:.1f} Hz", **style)  # type: ignore[arg-type]
+        envelope.legend(loc="upper right", fontsize="small")
+    spectrum.set_ylim(bottom=0)
+    envelope.set_ylim(bottom=0)
+
+
+def _draw(ax: Axes, x: np.ndarray, y: np.ndarray, x_label: str) -> None:
+    """A long series is drawn as the extremes of short stretches, so that no peak is lost."""
+    if len(y) > 2 * MAX_POINTS:
+        starts = np.arange(0, len(y), len(y) // MAX_POINTS)
+        extremes = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+        x, y = x[starts].repeat(2), np.column_stack(extremes).ravel()
+    ax.plot(x, y, linewidth=0.6)
+    ax.set_xlabel(x_label)
+    ax.margins(x=0)
+    ax.spines[["top", "right"]].set_visible(False)

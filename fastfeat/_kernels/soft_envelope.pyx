@@ -5,12 +5,12 @@ from libc.string cimport memset
 
 from fastfeat._kernels.scratch cimport Scratch
 from fastfeat._kernels.simd cimport (
-    LANES, evens, first_lanes, load, load_some, odds, real, splat, store, store_some, total,
+    LANES, evens, first_lanes, load, odds, real, splat, store, store_some, total,
     vector, vmax, vsqrt, zip_high, zip_low,
 )
 from fastfeat._kernels.spectrum cimport (
-    Level, RealFFT, Spectra, Spectrum, centred, measure_level, new_fft, run_fft, spectra_for,
-    spectrum_at, spectrum_size,
+    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, row_spectrum, run_fft,
+    spectra_for, spectrum_at, spectrum_size,
 )
 from fastfeat._kernels.transform cimport Transform
 
@@ -39,30 +39,20 @@ def narrow_spectra(const real[:, :] windows, plan, shared, float[:, :, ::1] out)
                 for k in range(n // 2 + 1):
                     re[k] = im[k] = NAN
                 continue
-            spectrum = spectrum_at(spectra.memory + row * spectra.stride, n)
-            if not spectra.known:
-                centre(&windows[row, 0], n, level, fft.samples)
-                run_fft(&fft, spectrum)
+            spectrum = row_spectrum(&windows[row, 0], level, &fft, spectra, row)
             for k in range(n // 2 + 1):
                 re[k], im[k] = <float>spectrum.re[k], <float>spectrum.im[k]
 
 
-cdef inline void centre(const real* x, Py_ssize_t n, Level level, real* out) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i + LANES <= n:
-        store(out + i, centred(load(x + i), level))
-        i += LANES
-    store(out + i, centred(load_some(x + i, n - i, 0), level))
-
-
 def demodulate(
-    const real[:, :, ::1] spectra, Py_ssize_t low, Py_ssize_t n_bins, bint prewhiten,
+    const real[:, :, ::1] spectra, Py_ssize_t low, Py_ssize_t n_bins, Py_ssize_t block, real cap,
     Transform transform, envelope_plan, real[:, ::1] out,
 ):
     """Fill a row of `out` with the envelope's power, from the `n_bins` bins that start at `low`.
 
-    Rows of `spectra` must be readable a vector past the band. The plans share one length, which
-    is a multiple of every vector width.
+    Unless `block` is 0, each run of that many bins is whitened, with tones cut down to `cap`
+    times its level. Rows of `spectra` must be readable a vector past the band. `block` and the
+    one length of the two plans are multiples of every vector width.
     """
     cdef Py_ssize_t n = transform.length, size = 2 * n * sizeof(real), row
     cdef Scratch scratch = Scratch()
@@ -70,10 +60,16 @@ def demodulate(
     cdef real* padded = <real*>memset(scratch.take(size), 0, size)
     cdef real* analytic = <real*>scratch.take(size)
     cdef Spectrum lines = spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n)
+    cdef real* gains = <real*>scratch.take(n_bins * sizeof(real))
+    cdef const real* re
+    cdef const real* im
     cdef real mean
     with nogil:
         for row in range(spectra.shape[0]):
-            take_band(&spectra[row, 0, low], &spectra[row, 1, low], n_bins, prewhiten, padded)
+            re, im = &spectra[row, 0, low], &spectra[row, 1, low]
+            if block:
+                whiten(re, im, n_bins, block, cap, gains)
+            take_band(re, im, n_bins, gains if block else NULL, padded)
             transform.execute(transform.plan, padded, analytic)
             mean = square_envelope(analytic, n, fft.samples)
             mean = saturate(fft.samples, n, CEILING * mean * mean)
@@ -82,18 +78,43 @@ def demodulate(
             write_power(lines, out.shape[1], &out[row, 0])
 
 
+cdef inline void whiten(
+    const real* re, const real* im, Py_ssize_t n_bins, Py_ssize_t block, real cap, real* gains
+) noexcept nogil:
+    """The gain of each bin.
+
+    Giving every bin a magnitude of 1 would also erase impacts that are strictly periodic. With
+    a cap, their many tones still add up, and the beat of a few does not.
+    """
+    cdef Py_ssize_t start = 0, stop, k
+    cdef vector magnitude, roots, floor
+    cdef double level
+    while start < n_bins:
+        stop, roots, k = min(start + block, n_bins), splat(0), start
+        while k < stop:
+            magnitude = vsqrt(load(re + k) * load(re + k) + load(im + k) * load(im + k))
+            store(gains + k, magnitude)
+            roots += first_lanes(vsqrt(magnitude), stop - k)
+            k += LANES
+        # For noise this is about the median, and a tone hardly moves it.
+        level = (total(roots) / (stop - start)) ** 2
+        floor, k = splat(<real>max(cap * level, 1e-18)), start
+        while k < stop:
+            store(gains + k, splat(1) / vmax(load(gains + k), floor))
+            k += LANES
+        start = stop
+
+
 cdef inline void take_band(
-    const real* band_re, const real* band_im, Py_ssize_t n_bins, bint prewhiten, real* out
+    const real* band_re, const real* band_im, Py_ssize_t n_bins, const real* gains, real* out
 ) noexcept nogil:
     """The band as complex numbers, conjugated so that a forward transform inverts it."""
     cdef vector re, im, gain
     cdef Py_ssize_t k = 0
     while k < n_bins:
-        re = first_lanes(load(band_re + k), n_bins - k)
-        im = first_lanes(-load(band_im + k), n_bins - k)
-        if prewhiten:
-            gain = splat(1) / vmax(vsqrt(re * re + im * im), splat(<real>1e-18))
-            re, im = re * gain, im * gain
+        gain = load(gains + k) if gains else splat(1)
+        re = first_lanes(load(band_re + k) * gain, n_bins - k)
+        im = first_lanes(-load(band_im + k) * gain, n_bins - k)
         store(out + 2 * k, zip_low(re, im))
         store(out + 2 * k + LANES, zip_high(re, im))
         k += LANES

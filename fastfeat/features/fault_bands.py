@@ -15,13 +15,13 @@ from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
 
 RECIPES = ("comb", "vieira2025")
 
-_KEPT = [
-    ("shaft", "strength"),
-    ("cage", "strength"),
-    *product(("inner", "outer", "ball"), ("strength", "sidebands", "smear")),
+_STRUCK = ("inner", "outer", "ball")
+# Each column as (envelope, comb, measure).
+_COLUMNS = [
+    *product(["white"], ["shaft", "cage"], ["strength"]),
+    *product(["white"], _STRUCK, ["strength", "sidebands", "smear"]),
+    *product(["plain"], _STRUCK, ["strength"]),
 ]
-_KEPT_COMBS = [faults.COMBS.index(comb) for comb, _ in _KEPT]
-_KEPT_MEASURES = [faults.MEASURES.index(measure) for _, measure in _KEPT]
 
 
 class FaultBands(FeatureFamily):
@@ -31,9 +31,9 @@ class FaultBands(FeatureFamily):
     log(1 + power / local median). Noise gives 1 to 1.7, and a clear fault 3 or more, whatever the
     gain, sample rate or speed. The stated speed may be 2% off.
 
-    Each fault is measured in the octave that shows it best, after pre-whitening (``white``) and
-    without it (``plain``). ``sidebands`` is the same measure one modulation away from each
-    harmonic, and ``smear`` is its mean over all bins that the first two harmonics could be in.
+    ``white`` columns come from the pre-whitened octave that shows the fault best, and ``plain``
+    ones from one wide band as it is. ``sidebands`` is the same measure one modulation away from
+    each harmonic, and ``smear`` its mean over all bins that the first two harmonics could be in.
 
     A window should hold 8 turns of the shaft or more, and a shorter one gets a warning. Under 3
     turns, or with no speed, its features are NaN.
@@ -55,11 +55,11 @@ class FaultBands(FeatureFamily):
     >>> import fastfeat as ff
     >>> w = ff.windows(ff.simulate("outer", fs=12_000, rpm=1797, duration=3), 12_000)
     >>> FaultBands(fs=12_000, rpm=1797, geometry="6205").transform(w).shape
-    (3, 22)
+    (3, 14)
     """
 
     prefix = "faults"
-    # A block makes a dozen kernel calls or more.
+    # A block makes a dozen kernel calls or more, so it should hold many windows.
     block_samples = 2**20
 
     def __init__(
@@ -83,7 +83,7 @@ class FaultBands(FeatureFamily):
         if self.recipe == "vieira2025":
             harmonics = range(1, faults.PAPER_HARMONICS + 1)
             return [f"{fault}_peak{harmonic}" for fault in FAULTS for harmonic in harmonics]
-        return [f"{comb}_{what}_{kind}" for kind in ("white", "plain") for comb, what in _KEPT]
+        return [f"{comb}_{what}_{kind}" for kind, comb, what in _COLUMNS]
 
     def compute(self, block: WindowBlock) -> np.ndarray:
         if block.rpm is None or block.geometry is None:
@@ -95,9 +95,16 @@ class FaultBands(FeatureFamily):
             return faults.paper_peaks(block).reshape(features.shape)
         combs = faults.bearing_combs(block.geometry)
         for rows, search in faults.line_searches(block):
-            bands = (map(search.ratios, search.octaves(prewhiten)) for prewhiten in (True, False))
-            kinds = (search.measure(ratios, combs) for ratios in bands)
-            features[rows] = np.hstack([kind[:, _KEPT_COMBS, _KEPT_MEASURES] for kind in kinds])
+            found = {
+                "white": search.measure(map(search.ratios, search.octaves()), combs),
+                "plain": search.measure([search.ratios(search.plain_band())], combs),
+            }
+            features[rows] = np.transpose(
+                [
+                    found[kind][:, faults.COMBS.index(comb), faults.MEASURES.index(what)]
+                    for kind, comb, what in _COLUMNS
+                ]
+            )
         return features
 
     def _context(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ PAPER_HARMONICS = 5
 
 _PAPER_BAND = (500.0, 10_000.0)
 _WIDEST_VECTOR = 16
+# Pre-whitening cuts tones down to this many times the level around them.
+_TONE_CAP = 3.0
 _SHAFT_HARMONICS_FITTED = 8
 
 
@@ -46,28 +49,32 @@ class LineSearch:
     geometry: Geometry
     reach: int
 
-    def whole_band(self) -> Band:
-        return Band(1, self.n_bins, prewhiten=True)
-
-    def octaves(self, prewhiten: bool, top: float = 1.0) -> list[Band]:
-        """Octaves down from ``top`` times the Nyquist frequency, while they can hold the lines."""
+    def octaves(self, top: float = 1.0) -> list[Band]:
+        """Pre-whitened, from ``top`` times the Nyquist frequency down, while they hold the lines."""
         edges = [int(top * self.n_bins), int(top * self.n_bins) // 2]
         while edges[-1] // 2 >= 0.75 * self.reach:
             edges.append(edges[-1] // 2)
-        return [Band(low, high, prewhiten) for high, low in zip(edges, edges[1:], strict=False)]
+        return [Band(low, high, prewhiten=True) for high, low in pairwise(edges)]
 
-    def ratios(self, band: Band) -> np.ndarray:
+    def plain_band(self) -> Band:
+        """The octaves as one band, as they are, without the top one unless it is alone."""
+        lowest = self.octaves()[-1]
+        return Band(lowest.low, max(lowest.high, self.n_bins // 2), prewhiten=False)
+
+    def ratios(self, band: Band, oversampling: int = 1) -> np.ndarray:
         """Power over local background in the band's squared envelope, as (windows, bins)."""
         width = band.high - band.low
         # A squared envelope's lines fade to nothing at the band's width. At this length only
         # those in the last quarter can fold onto a bin that is kept.
         power = np.empty((len(self.turns), min(self.reach, width)), np.float32)
-        length = _fast_length(max(width, 2 * power.shape[1], power.shape[1] + 3 * width // 4))
+        kept = power.shape[1]
+        length = _fast_length(oversampling * max(width, 2 * kept, kept + 3 * width // 4))
         _kernels.for_dtype(power.dtype).soft_envelope.demodulate(
             self.spectra,
             band.low,
             width,
-            band.prewhiten,
+            _WIDEST_VECTOR * max(2, self.reach // 64) if band.prewhiten else 0,
+            _TONE_CAP,
             _fft.complex_plan(length, np.float32),
             _fft.real_plan(length, np.float32),
             power,
@@ -108,7 +115,7 @@ def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]
 
     spectra = np.empty((count, 2, n // 2 + 1 + _WIDEST_VECTOR), np.float32)
     _kernels.for_dtype(block.samples.dtype).soft_envelope.narrow_spectra(
-        block.samples, _fft.real_plan(n, block.samples.dtype.type), block._spectra, spectra
+        block.samples, _fft.real_plan(n, block.samples.dtype.type), block.spectra, spectra
     )
     for reach in set(reaches[usable].tolist()):
         rows = np.flatnonzero(reaches == reach)

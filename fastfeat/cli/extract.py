@@ -65,7 +65,7 @@ def extract(
     rpm
         The shaft speed, where the manifest gives none.
     geometry
-        A bearing such as 6205, or balls/ball diameter/pitch diameter, where the manifest gives none.
+        A bearing (6205) or balls/ball diameter/pitch diameter, where the manifest gives none.
     config
         A TOML file of settings. Options on the command line come first.
     scheduler
@@ -79,8 +79,8 @@ def extract(
     """
     from fastfeat import extraction
 
-    typed = {"dataset": dataset, "features": features, "window": window, "hop": hop}
-    typed |= {"demean": demean, "fs": fs, "rpm": rpm, "geometry": geometry}
+    cutting = {"features": features, "window": window, "hop": hop, "demean": demean}
+    typed = {**cutting, "dataset": dataset, "fs": fs, "rpm": rpm, "geometry": geometry}
     options = extraction.read_config(config) if config else {}
     options |= {name: value for name, value in typed.items() if value is not None}
     with (

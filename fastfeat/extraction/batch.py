@@ -74,7 +74,7 @@ class Batch:
         alike = (segment.fs, segment.geometry, segment.rpm is None, working_dtype(windows))
         self._waiting[alike].append(segment)
         self._waiting_samples += spanned
-        if self._waiting_samples >= min(self.block_samples, 4 * JOIN_BELOW):
+        if self._waiting_samples >= min(self.block_samples, JOIN_BELOW):
             self.flush()
 
     def flush(self) -> None:
@@ -96,7 +96,8 @@ class Batch:
                 for segment in segments:
                     self._compute([segment])
             return
-        features = np.concatenate([np.empty((len(flags), 0)), *computed], axis=1)
+        no_columns = np.empty((len(flags), 0))
+        features = computed[0] if len(computed) == 1 else np.hstack([no_columns, *computed])
         stop = 0
         for segment in segments:
             start, stop = stop, stop + len(segment)

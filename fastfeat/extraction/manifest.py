@@ -24,7 +24,8 @@ def describe(source: Any, dataset: str | None = None, **options: Any) -> pd.Data
 
 def sources_of(manifest: pd.DataFrame) -> np.ndarray:
     """Each row's array if it has one, and otherwise its path."""
-    sources = manifest.reindex(columns=["path"])["path"].to_numpy(object, copy=True)
+    sources = np.empty(len(manifest), object)
+    sources[:] = manifest.get("path")
     for row, signal in enumerate(manifest.get("signal", ())):
         if np.ndim(signal):
             sources[row] = signal

@@ -49,8 +49,8 @@ def read_windows(
         if origin is None:
             raise ValueError(f"recording {recording} is not a file: pass the manifest that has it")
         source = Source(Signal(0, origin, channel, fs))
-        for row in rows[np.argsort(starts[rows])]:
-            samples = source.read(starts[row], starts[row] + length)
+        for start, row in sorted(zip(starts[rows].tolist(), rows, strict=True)):
+            samples = source.read(start, start + length)
             if samples.shape[1] < length:
                 raise ReadError(path or recording, "it is shorter than when the table was made")
             samples = take_rows(samples, slice(0, 1), working_dtype(samples))

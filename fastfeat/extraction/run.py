@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, overload
@@ -201,7 +201,7 @@ class _Run:
             more = f" (and none of the other {len(others)} could be used)" if others else ""
             raise ReadError(first["path"], first["cause"] + more)
 
-    def results(self, plan: Plan, drafts: str | None = None) -> Iterator[Result]:
+    def results(self, plan: Plan, drafts: str | None = None) -> Generator[Result, None, None]:
         """Results with rows, in order, each about the size of a part."""
         tally = _Tally(plan, self.summary, self.progress)
         held: list[Result] = []
@@ -223,7 +223,9 @@ class _Run:
 
 
 def _joined(results: list[Result]) -> Result:
-    rows = pa.concat_tables([result.rows for result in results]).combine_chunks()
+    rows = pa.concat_tables([result.rows for result in results])
+    if len(rows) < 1000 * len(results):  # Arrow spends more on a tiny chunk than on its values.
+        rows = rows.combine_chunks()
     return Result(rows, receipts=np.concatenate([result.receipts for result in results]))
 
 

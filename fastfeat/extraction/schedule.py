@@ -6,7 +6,7 @@ one, and a task that runs out of time gives back what is left. That goes to the 
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from typing import Any
 
 from fastfeat._batch import thread_count, thread_pool
 from fastfeat.extraction.plan import Plan
+from fastfeat.extraction.source import same_file
 from fastfeat.extraction.task import Rest, Result, Task, run_task
 
 # How long a task should take. Long enough to hide its dispatch, short enough to balance the load.
@@ -39,7 +40,7 @@ def workers(executor: Any, n_jobs: int | None) -> Iterator[Workers]:
         yield Workers(_run_here, lambda: 0, local=True)
     elif executor is None:
         with thread_pool(threads) as pool:
-            yield Workers(partial(pool.submit, run_task), lambda: threads, local=True)
+            yield Workers(lambda task: pool.submit(run_task, task), lambda: threads, local=True)
     else:
         if hasattr(executor, "get_executor"):
             executor = executor.get_executor(pure=False)
@@ -48,7 +49,7 @@ def workers(executor: Any, n_jobs: int | None) -> Iterator[Workers]:
                 f"executor must be a concurrent.futures.Executor or a Dask client, got {executor!r}"
             )
         count = (lambda: threads) if n_jobs else partial(_capacity, executor)
-        yield Workers(partial(executor.submit, run_task), count, local=False)
+        yield Workers(lambda task: executor.submit(run_task, task), count, local=False)
 
 
 def _run_here(task: Task) -> Future[Result]:
@@ -75,7 +76,7 @@ class Schedule:
         self.in_flight = 0
         self.batch = 1
 
-    def results(self) -> Iterator[Result]:
+    def results(self) -> Generator[Result, None, None]:
         if len(self.plan):
             self.queue.append(range(len(self.plan)))
         try:
@@ -113,10 +114,14 @@ class Schedule:
         if isinstance(work, range):
             # The last tasks shrink, so that the workers finish together.
             size = min(self.batch, math.ceil((len(self.plan) - work.start) / lookahead))
+            paths = self.plan.sources[work.start : work.stop]
+            while size < len(work) and same_file(paths[size - 1], paths[size]):
+                size += 1
             rows, others = work[:size], work[size:]
             signals, opened = self.plan.signals(rows), None
         else:
             signal, opened = work.signal, work.opened
+            assert signal.stop is not None
             rows, stop = range(signal.row, signal.row + 1), signal.first + work.step
             signals = [signal._replace(stop=min(stop, signal.stop))]
             others = replace(work, signal=signal._replace(first=stop))

@@ -6,6 +6,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ class Settings:
             "demean": self.demean,
         }
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The table's feature columns."""
         return [name for family in self.families for name in family.get_feature_names_out()]

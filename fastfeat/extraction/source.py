@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from fastfeat import tables
 from fastfeat._batch import as_signals, ordered_map
-from fastfeat.io import RecordingReader, open_recording
+from fastfeat.io import open_recording
 from fastfeat.io.files import blame, is_url
 from fastfeat.signal.windowing import windows
 
@@ -57,12 +58,13 @@ def version(source: str | np.ndarray) -> int:
     if not isinstance(source, str):
         return 0
     with blame(source):
-        if is_url(source):
+        if is_url(path := source.removeprefix("file://")):
             fs, name = tables.locate(source)
             fs.invalidate_cache(name)
             return digest(str(fs.checksum(name)).encode())
-        status = os.stat(source)  # noqa: PTH116 (pathlib is slower)
-        return digest(b"%d %d" % (status.st_size, status.st_mtime_ns))
+        status = os.stat(path)  # noqa: PTH116 (pathlib is slower)
+        # An odd factor, so that no change of size alone is lost.
+        return (status.st_mtime_ns + status.st_size * 0x9E3779B97F4A7C15) % 2**64
 
 
 def versions(sources: Sequence[str | np.ndarray]) -> tuple[list[int], list[bool]]:
@@ -78,20 +80,46 @@ def versions(sources: Sequence[str | np.ndarray]) -> tuple[list[int], list[bool]
     return [number or 0 for number in found], [number is not None for number in found]
 
 
-class Source:
-    """The channels that a row names. Threads may share it, and the last to let go closes it."""
+def same_file(one: str | np.ndarray, other: str | np.ndarray) -> bool:
+    return isinstance(one, str) and isinstance(other, str) and one == other
 
-    _reader: RecordingReader | None = None
-    channels: Sequence[str]
 
-    def __init__(self, signal: Signal) -> None:
+class _OpenFile:
+    """Threads and rows of the manifest may share it, and the last to let go closes it."""
+
+    def __init__(self, path: str, fs: float | None, channels: list[str] | None) -> None:
+        began = time.perf_counter()
         # Taken first: a file that changes during the read then counts as changed next time.
-        self.version = version(signal.source)
-        self._lock = threading.Lock()
-        self._latest: tuple[range, np.ndarray] | None = None
+        self.version = version(path)
+        self.reader = open_recording(path, fs, channels=channels)
+        self.path, self.lock, self.seconds = path, threading.Lock(), time.perf_counter() - began
+
+    def __del__(self) -> None:
+        if hasattr(self, "reader"):
+            self.reader.close()
+
+
+class Source:
+    """The channels that a row names. A row shares the open file of the one ``before`` it."""
+
+    channels: Sequence[str]
+    version = 0
+    opening = 0.0
+    """The seconds that it took to open the file."""
+    _file: _OpenFile | None = None
+    _latest: tuple[range, np.ndarray] | None = None
+
+    def __init__(self, signal: Signal, before: "Source | None" = None) -> None:
         if isinstance(signal.source, str):
             wanted = None if signal.channel is None else [signal.channel]
-            self._reader = reader = open_recording(signal.source, signal.fs, channels=wanted)
+            file = before._file if before else None
+            if file and file.path == signal.source:
+                reader = file.reader.reselect(wanted, signal.fs)
+            else:
+                file = _OpenFile(signal.source, signal.fs, wanted)
+                reader = file.reader
+            self._file, self._reader = file, reader
+            self.version, self.opening = file.version, file.seconds
             fs, self.length, self.channels = reader.fs, reader.n_samples, wanted or reader.channels
         else:
             self._array, self.channels = _array_channels(signal.source, signal.channel)
@@ -99,10 +127,6 @@ class Source:
         if fs is None:
             raise ValueError("its sample rate is not known: give it with --fs, or in an fs column")
         self.fs = fs
-
-    def __del__(self) -> None:
-        if self._reader is not None:
-            self._reader.close()
 
     def count_windows(self, window: int, hop: int) -> int:
         if window > self.length:
@@ -113,9 +137,9 @@ class Source:
         return (1 + (self.length - window) // hop) * len(self.channels)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        if self._reader is None:
+        if self._file is None:
             return self._array[:, start:stop]
-        with self._lock:
+        with self._file.lock:
             return self._reader.read(start, stop)
 
     def windows(

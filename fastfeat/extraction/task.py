@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +12,16 @@ from fastfeat.errors import ReadError
 from fastfeat.extraction import parts
 from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
 from fastfeat.extraction.settings import Settings
-from fastfeat.extraction.source import Signal, Source
+from fastfeat.extraction.source import Signal, Source, same_file
 
 # Bounds a task's memory when windows are very short or overlap heavily.
 TASK_WINDOWS = 2**15
 # A task gives back its remaining work at this multiple of the size that it should have.
 OVERRUN = 2.0
+
+# glibc gives freed memory back once it exceeds twice the largest block freed so far (see
+# mallopt(3)). Without this untouched one, every file's buffers are faulted in anew: 3x slower.
+np.empty(30 * 2**20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -65,26 +70,31 @@ class _Worker:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.batch = Batch(task.settings)
+        self.source = task.opened
         self.result = Result()
         self.receipts: dict[int, tuple] = {}
         self.n_windows = 0
         self.started = time.perf_counter()
 
-    def load(self, patience: float = 0.0) -> float:
+    def load(self, *, within_file: bool = False) -> float:
         """The work done so far, as a share of what a task should do."""
         seconds = time.perf_counter() - self.started
-        return max(seconds / self.task.seconds - patience, self.n_windows / TASK_WINDOWS, 1e-6)
+        if within_file and self.source and not self.task.opened:
+            # Stopping here may mean opening the file again, so a slow one earns more time.
+            seconds -= 2 * self.source.opening
+        return max(seconds / self.task.seconds, self.n_windows / TASK_WINDOWS, 1e-6)
 
     def run(self) -> Result:
         signals, result = self.task.signals, self.result
-        for signal in signals:
+        for signal, following in zip_longest(signals, signals[1:]):
             try:
                 self.read(signal)
             except ReadError as error:
                 result.failures[signal.row] = error.cause
             except (ValueError, OSError, MemoryError, ImportError) as error:
                 result.failures[signal.row] = str(error) or type(error).__name__
-            if result.rest or self.load() >= OVERRUN:
+            within_file = following is not None and same_file(signal.source, following.source)
+            if result.rest or self.load(within_file=within_file) >= OVERRUN:
                 break
         result.untouched = range(signal.row + 1, signals[-1].row + 1)
         self.batch.flush()
@@ -102,16 +112,13 @@ class _Worker:
 
     def read(self, signal: Signal) -> None:
         """Add a signal's windows to the batch, until the task has done enough."""
+        self.source = source = self.task.opened or Source(signal, self.source)
         began = time.perf_counter()
-        source = self.task.opened or Source(signal)
-        opening = time.perf_counter() - began
         if signal.version not in (None, source.version):
             raise ValueError("it changed while it was being read")
         window, hop = self.task.settings.in_samples(source.fs)
         total = source.count_windows(window, hop)
         done, stop = signal.first, total if signal.stop is None else signal.stop
-        # Another process would have to open the file again, so a slow one earns more time.
-        patience = 0 if self.task.local else 2 * opening / self.task.seconds
         step = min(self.batch.step(window, hop), TASK_WINDOWS)
         while done < stop and signal.row not in self.batch.refused:
             channels, starts, cut = source.windows(done, min(step, stop - done), window, hop)
@@ -120,19 +127,19 @@ class _Worker:
             )
             done += len(cut)
             self.n_windows += len(cut)
-            if done < stop and self.load(patience) >= OVERRUN:
-                rate = (done - signal.first) / max(time.perf_counter() - began - opening, 1e-6)
+            if done < stop and self.load(within_file=True) >= OVERRUN:
+                rate = (done - signal.first) / max(time.perf_counter() - began, 1e-6)
                 rest = signal._replace(first=done, stop=stop, version=source.version)
-                self.give_back(rest, rate, source, opening)
+                self.give_back(rest, rate, source)
                 break
         if done > signal.first:
             self.receipts[signal.row] = (signal.identity, source.version, signal.first, done, total)
 
-    def give_back(self, signal: Signal, rate: float, source: Source, opening: float) -> None:
+    def give_back(self, signal: Signal, rate: float, source: Source) -> None:
         task = self.task
-        seconds = task.seconds if task.local else max(task.seconds, opening)
+        seconds = task.seconds if task.local else max(task.seconds, source.opening)
         # Threads take turns at a shared file, so it is shared only if opening it is slow.
-        share = task.local and (task.opened is not None or opening > seconds / 25)
+        share = task.local and source.opening > seconds / 25
         step = int(np.clip(rate * seconds, 1, TASK_WINDOWS))
         self.result.rest = Rest(signal, step, source if share else None)
 

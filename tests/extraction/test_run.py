@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import fastfeat as ff
 from fastfeat.extraction import FailedFilesWarning, Settings, batch, read_windows, task
+from fastfeat.io import open_recording
 from fastfeat.tables import feature_columns, read_table
 from tests.extraction.helpers import (
     STATS,
@@ -318,3 +319,17 @@ def test_cwru(data):
     x = loadmat(data / "cwru" / "105.mat")["X105_DE_time"][:120_000].reshape(10, -1)
     rows = table[(table["file"] == 105) & (table["sensor_end"] == "DE")]
     np.testing.assert_allclose(rows["stats__rms"], x.std(axis=1), rtol=1e-12)
+
+
+def test_a_file_is_parsed_once_for_all_the_rows_that_name_it(tmp_path, monkeypatch):
+    opened = []
+
+    def counting(path, *arguments, **options):
+        opened.append(path)
+        return open_recording(path, *arguments, **options)
+
+    monkeypatch.setattr("fastfeat.extraction.source.open_recording", counting)
+    monkeypatch.setattr("fastfeat.extraction.schedule.THREAD_SECONDS", 100.0)
+    files = ff.scan(write_fleet(tmp_path, 3, channels=4))
+    ff.extract(files.merge(pd.DataFrame({"channel": range(4)}), how="cross"), n_jobs=2)
+    assert sorted(opened) == files["path"].tolist()

@@ -66,7 +66,14 @@ class SharedSpectra:
         return self._rows
 
 
-def _cached(make: Callable[[int, type[np.floating]], Plan]) -> Callable[[int, type[np.floating]], Plan]:
+def fast_length(n: int) -> int:
+    """A length of at least ``n`` that plans well. Estimated plans are slow with factors of 3."""
+    return min(odd << (-(-n // odd) - 1).bit_length() for odd in (1, 5, 25))
+
+
+def _cached(
+    make: Callable[[int, type[np.floating]], Plan],
+) -> Callable[[int, type[np.floating]], Plan]:
     """Keep recent plans, up to a number of them and a total length."""
     plans: OrderedDict[tuple[int, type[np.floating]], Plan] = OrderedDict()
 

@@ -5,12 +5,12 @@ from libc.string cimport memset
 
 from fastfeat._kernels.scratch cimport Scratch
 from fastfeat._kernels.simd cimport (
-    LANES, evens, load, load_some, odds, prefetch, real, splat, store, store_some,
+    LANES, evens, load, odds, prefetch, real, splat, store, store_some,
     vector, vmax, vsqrt, zip_high, zip_low,
 )
 from fastfeat._kernels.spectrum cimport (
-    Level, RealFFT, Spectra, Spectrum, centred, measure_level, new_fft, run_fft, spectra_for,
-    spectrum_at, spectrum_size,
+    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, row_spectrum, run_fft,
+    spectra_for, spectrum_at, spectrum_size,
 )
 from fastfeat._kernels.transform cimport Execute, Transform
 
@@ -24,7 +24,6 @@ cdef struct Demodulator:
     Spectrum band
     real* padded
     real* analytic
-    real* magnitudes
 
 
 def demodulate(
@@ -50,10 +49,7 @@ def demodulate(
                 for k in range(out.shape[1]):
                     out[row, k] = NAN
                 continue
-            spectrum = spectrum_at(spectra.memory + row * spectra.stride, n)
-            if not spectra.known:
-                centre(&windows[row, 0], n, level, fft.samples)
-                run_fft(&fft, spectrum)
+            spectrum = row_spectrum(&windows[row, 0], level, &fft, spectra, row)
             spectrum.re[0] = <real>((<double>level.first + level.rest) * level.scale * n)
             spectrum.im[0] = 0
 
@@ -80,16 +76,7 @@ cdef Demodulator new_demodulator(
         spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n),
         <real*>memset(scratch.take(size), 0, size),
         <real*>scratch.take(size),
-        <real*>scratch.take(n * sizeof(real)),
     )
-
-
-cdef inline void centre(const real* x, Py_ssize_t n, Level level, real* out) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i + LANES <= n:
-        store(out + i, centred(load(x + i), level))
-        i += LANES
-    store(out + i, centred(load_some(x + i, n - i, 0), level))
 
 
 cdef inline void take_band(
@@ -121,18 +108,15 @@ cdef inline void form_envelope(
 ) noexcept nogil:
     """Write the magnitude of the analytic signal, or its square, to `fft.samples`."""
     cdef Py_ssize_t phase, length = work.length
-    cdef real* magnitudes = work.magnitudes if work.phases == 2 else fft.samples
+    cdef real* magnitudes = fft.samples if work.phases == 1 else fft.transformed
     for phase in range(work.phases):
         pad_and_advance(work.band, work.n_bins, fft.cos, fft.sin, work.padded)
         work.execute(work.plan, work.padded, work.analytic)
         write_magnitudes(
             work.analytic, length, squared, magnitudes + phase * length, upcoming + phase * length
         )
-    # Each shuffle of the two halves halves the number of phases.
-    if work.phases == 4:
-        interleave(fft.samples, 2 * length, work.magnitudes)
-    if work.phases >= 2:
-        interleave(work.magnitudes, fft.n // 2, fft.samples)
+    if work.phases > 1:
+        interleave(magnitudes, work.phases, length, fft.samples)
 
 
 cdef inline void pad_and_advance(
@@ -143,8 +127,7 @@ cdef inline void pad_and_advance(
     cdef Py_ssize_t k = 0
     while k < n_bins:
         re, im = load(band.re + k), load(band.im + k)
-        store(padded + 2 * k, zip_low(re, im))
-        store(padded + 2 * k + LANES, zip_high(re, im))
+        store_zipped(padded + 2 * k, re, im)
         store(band.re + k, re * load(cos + k) + im * load(sin + k))
         store(band.im + k, im * load(cos + k) - re * load(sin + k))
         k += LANES
@@ -163,14 +146,26 @@ cdef inline void write_magnitudes(
         i += LANES
 
 
-cdef inline void interleave(const real* halves, Py_ssize_t half, real* out) noexcept nogil:
-    cdef vector a, b
+cdef inline void interleave(
+    const real* rows, Py_ssize_t n_rows, Py_ssize_t length, real* out
+) noexcept nogil:
+    """Transpose two or four rows."""
+    cdef vector a, b, c, d
     cdef Py_ssize_t i = 0
-    while i < half:
-        a, b = load(halves + i), load(halves + half + i)
-        store(out + 2 * i, zip_low(a, b))
-        store(out + 2 * i + LANES, zip_high(a, b))
+    while i < length:
+        a, b = load(rows + i), load(rows + length + i)
+        if n_rows == 2:
+            store_zipped(out + 2 * i, a, b)
+        else:
+            c, d = load(rows + 2 * length + i), load(rows + 3 * length + i)
+            store_zipped(out + 4 * i, zip_low(a, c), zip_low(b, d))
+            store_zipped(out + 4 * i + 2 * LANES, zip_high(a, c), zip_high(b, d))
         i += LANES
+
+
+cdef inline void store_zipped(real* out, vector a, vector b) noexcept nogil:
+    store(out, zip_low(a, b))
+    store(out + LANES, zip_high(a, b))
 
 
 cdef inline void write_amplitudes(

@@ -3,7 +3,9 @@ from collections.abc import Callable
 import numpy as np
 
 class Sifter:
-    def __init__(self, n: int, n_sifts: int, s_number: int, checkpoint: Callable[[], None]) -> None: ...
+    def __init__(
+        self, n: int, n_sifts: int, s_number: int, checkpoint: Callable[[], None]
+    ) -> None: ...
     def decompose(
         self,
         windows: np.ndarray,

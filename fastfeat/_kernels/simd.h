@@ -113,10 +113,22 @@ static inline uint64_t bits(mask m) {
     RETURN_LANES(vector, (index) < LANES ? LANE(a, (index) % LANES) : LANE(b, (index) % LANES))
 #endif
 
+static inline vector backwards(vector a) { RETURN_SHUFFLE(a, a, LANES - 1 - i); }
+
+#if defined(X86) && VECTOR_BYTES == 32
+/* AVX2 moves lanes between a vector's halves slowly, and whole halves fast. GCC picks the first. */
+#define LOWS(a, b) X86(permute2f128)(a, b, 0x20)
+#define HIGHS(a, b) X86(permute2f128)(a, b, 0x31)
+enum { EVEN_LANES = LANES == 4 ? 0x0 : 0x88, ODD_LANES = LANES == 4 ? 0xF : 0xDD };
+static inline vector evens(vector a, vector b) { return X86(shuffle)(LOWS(a, b), HIGHS(a, b), EVEN_LANES); }
+static inline vector odds(vector a, vector b) { return X86(shuffle)(LOWS(a, b), HIGHS(a, b), ODD_LANES); }
+static inline vector zip_low(vector a, vector b) { return LOWS(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
+static inline vector zip_high(vector a, vector b) { return HIGHS(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
+#else
 static inline vector evens(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i); }
 static inline vector odds(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i + 1); }
-static inline vector backwards(vector a) { RETURN_SHUFFLE(a, a, LANES - 1 - i); }
 static inline vector zip_low(vector a, vector b) { RETURN_SHUFFLE(a, b, i / 2 + i % 2 * LANES); }
 static inline vector zip_high(vector a, vector b) { RETURN_SHUFFLE(a, b, (i + LANES) / 2 + (i + LANES) % 2 * LANES); }
+#endif
 
 #endif

@@ -116,6 +116,22 @@ cdef inline Spectra spectra_for(shared, Py_ssize_t n_rows, Py_ssize_t n, Scratch
     return Spectra(&rows[0, 0], size, known)
 
 
+cdef inline Spectrum row_spectrum(
+    const real* x, Level level, RealFFT* fft, Spectra spectra, Py_ssize_t row
+) noexcept nogil:
+    """The spectrum of `x`, centred and scaled, unless an earlier kernel left it."""
+    cdef Spectrum spectrum = spectrum_at(spectra.memory + row * spectra.stride, fft.n)
+    cdef real* samples = fft.samples
+    cdef Py_ssize_t i = 0, n = fft.n
+    if not spectra.known:
+        while i + LANES <= n:
+            store(samples + i, centred(load(x + i), level))
+            i += LANES
+        store(samples + i, centred(load_some(x + i, n - i, 0), level))
+        run_fft(fft, spectrum)
+    return spectrum
+
+
 cdef inline void run_fft(RealFFT* fft, Spectrum out) noexcept nogil:
     """Bins 0 to n // 2 of the spectrum of `fft.samples`, then a vector of zeros."""
     if fft.n % 2:

@@ -125,7 +125,8 @@ cdef inline System reduce(System rows, Py_ssize_t count, Py_ssize_t distance) no
         up, down = k - distance, k + distance
         below, above = load(rows.below + k), load(rows.above + k)
         inverse = splat(1) / (below * load(rows.above + up) + above * load(rows.below + down) - 1)
-        right = below * load(rows.right + up) + above * load(rows.right + down) - load(rows.right + k)
+        right = below * load(rows.right + up) - load(rows.right + k)
+        right += above * load(rows.right + down)
         below, above = below * load(rows.below + up), above * load(rows.above + down)
         store(reduced.below + k, below * inverse)
         store(reduced.above + k, above * inverse)
@@ -225,13 +226,14 @@ cdef inline void subtract_pieces(
 ) noexcept nogil:
     cdef const int32_t* sample = knots.sample
     cdef vector u, c0, c1, c2, c3
-    cdef Py_ssize_t k, i, j, stop
+    cdef Py_ssize_t k, i, stop
+    cdef int _
     for k in range(1, knots.count - 2):
         c0, c1 = splat(pieces.c0[k]), splat(pieces.c1[k])
         c2, c3 = splat(pieces.c2[k]), splat(pieces.c3[k])
         i, stop, u = sample[k], sample[k + 1], lane_numbers()
         while True:
-            for j in range(run):
+            for _ in range(run):
                 store(out + i, load(x + i) - (c0 + u * (c1 + u * (c2 + u * c3))))
                 u += <double>LANES
                 i += LANES

@@ -1,4 +1,4 @@
-"""The 13 statistics of each window: two passes over its samples, and two over its spectrum."""
+"""The 13 statistics of each window: two passes over its samples, and one over its spectrum."""
 
 from libc.math cimport NAN, fabs, hypot, isfinite, sqrt
 
@@ -54,9 +54,9 @@ def describe(
                 run_fft(&fft, spectrum)
             if panic:
                 out[row, SHAPE] = ratio(peak(level, demean), out[row, SKEWNESS])
-                summarise(spread(spectrum, n // 2, True, fft.samples), 1.0 / level.scale, &out[row, 0])
+                summarise(spread(spectrum, n // 2, True), 1.0 / level.scale, &out[row, 0])
             else:
-                summarise(spread(spectrum, n // 2, False, fft.samples), fs / n, &out[row, 0])
+                summarise(spread(spectrum, n // 2, False), fs / n, &out[row, 0])
 
 
 cdef inline Means centre_and_average(
@@ -101,7 +101,9 @@ cdef inline void add_terms(Terms* terms, vector deviation, vector sample) noexce
     terms.root += vsqrt(vabs(sample))
 
 
-cdef inline void describe_samples(Level level, Means means, bint demean, double* out) noexcept nogil:
+cdef inline void describe_samples(
+    Level level, Means means, bint demean, double* out
+) noexcept nogil:
     cdef double mean = 0 if demean else <double>level.first + level.rest
     cdef double unit = level.scale if demean else 1
     cdef double rms = hypot(sqrt(means.square) / level.scale, mean)
@@ -131,45 +133,45 @@ cdef inline double ratio(double numerator, double denominator) noexcept nogil:
 
 
 cdef inline Distribution spread(
-    Spectrum spectrum, Py_ssize_t n_bins, bint of_amplitudes, real* kept
+    Spectrum spectrum, Py_ssize_t n_bins, bint of_amplitudes
 ) noexcept nogil:
     """Over bins 1 to `n_bins`: of the bin number weighted by power, or of the amplitudes."""
-    cdef double weight = 0, moment = 0, variance = 0
-    cdef vector weights, moments, value, re, im, bin = lane_numbers() + <real>1
+    cdef Distribution found = spread_about(0, spectrum, n_bins, of_amplitudes)
+    # The variance of a narrow line cancels out of moments about 0, so measure it from the line.
+    if found.deviation < found.mean / 8:
+        return spread_about(<real>found.mean, spectrum, n_bins, of_amplitudes)
+    return found
+
+
+cdef inline Distribution spread_about(
+    real origin, Spectrum spectrum, Py_ssize_t n_bins, bint of_amplitudes
+) noexcept nogil:
+    cdef double mass = 0, first = 0, second = 0
+    cdef vector masses, firsts, seconds, re, im, weight, value
+    cdef vector bin
     cdef Py_ssize_t k = 0, stop
     while k < n_bins:
-        weights = moments = splat(0)
+        masses = firsts = seconds = splat(0)
+        bin = lane_numbers() + <real>(k + 1 - <double>origin)
         stop = min(n_bins, k + CHUNK)
         while k < stop:
             re, im = load(spectrum.re + 1 + k), load(spectrum.im + 1 + k)
-            value = vsqrt(re * re + im * im) if of_amplitudes else re * re + im * im
-            store(kept + k, value)
-            weights += value
-            moments += value * bin
-            bin += <real>LANES
-            k += LANES
-        weight += total(weights)
-        moment += total(moments)
-    if of_amplitudes:
-        weight, moment = n_bins, weight
-
-    # A second pass, because a narrow line's variance cancels out of raw moments.
-    cdef double mean = ratio(moment, weight)
-    bin, k = lane_numbers() + <real>1, 0
-    while k < n_bins:
-        moments = splat(0)
-        stop = min(n_bins, k + CHUNK)
-        while k < stop:
             if of_amplitudes:
-                value = first_lanes(load(kept + k) - <real>mean, n_bins - k)
-                moments += value * value
+                weight, value = first_lanes(splat(1), n_bins - k), vsqrt(re * re + im * im) - origin
             else:
-                value = bin - <real>mean
-                moments += value * value * load(kept + k)
+                weight, value = re * re + im * im, bin
+            masses += weight
+            firsts += weight * value
+            seconds += weight * value * value
             bin += <real>LANES
             k += LANES
-        variance += total(moments)
-    return Distribution(mean, sqrt(ratio(variance, weight)))
+        mass += total(masses)
+        first += total(firsts)
+        second += total(seconds)
+    if mass == 0:
+        return Distribution(NAN, NAN)
+    first /= mass
+    return Distribution(origin + first, sqrt(max(0, second / mass - first * first)))
 
 
 cdef inline void summarise(Distribution distribution, double unit, double* out) noexcept nogil:

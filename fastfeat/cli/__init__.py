@@ -1,6 +1,7 @@
 """The command line: parsing, progress and exit codes. Each verb is a module of its own."""
 
 import sys
+import warnings
 
 from cyclopts import App
 
@@ -16,15 +17,24 @@ VERBS = {
     "predict": "Apply a saved model to recordings.",
 }
 
-app = App(name="fastfeat", help=fastfeat.__doc__.splitlines()[0], version=fastfeat.__version__)
-for position, (verb, summary) in enumerate(VERBS.items()):
-    app.command(f"fastfeat.cli.{verb}:{verb}", name=verb, help=summary, sort_key=position)
-
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a verb and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    summary = fastfeat.__doc__.splitlines()[0]
+    app = App(name="fastfeat", help=summary, version=fastfeat.__version__)
+    for position, (verb, summary) in enumerate(VERBS.items()):
+        # Only the verb that is called is imported, and its docstring is its help.
+        listed = None if arguments[:1] == [verb] else summary
+        app.command(f"fastfeat.cli.{verb}:{verb}", name=verb, help=listed, sort_key=position)
     try:
-        return app(arguments, result_action="return_int_as_exit_code_else_zero")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            return app(arguments, result_action="return_int_as_exit_code_else_zero")
     except (ValueError, OSError, ImportError) as error:
-        print(f"fastfeat: {' '.join(str(error).split())}", file=sys.stderr)
+        _say(str(error))
         return 1
+
+
+def _say(message: str) -> None:
+    print("fastfeat:", *message.split(), file=sys.stderr)

@@ -28,7 +28,8 @@ class WindowBlock:
     """Whether features should see each window without its mean."""
 
     @cached_property
-    def _spectra(self) -> SharedSpectra:
+    def spectra(self) -> SharedSpectra:
+        """What kernels take as ``shared``."""
         return SharedSpectra(self.samples.dtype)
 
     def signals(self) -> np.ndarray:
@@ -42,7 +43,7 @@ class WindowBlock:
 
     def statistics(self, convention: str = "standard") -> np.ndarray:
         out = np.empty((len(self.samples), len(STATISTICS)))
-        fill_statistics(self.samples, self.fs, convention, self.demean, out, self._spectra)
+        fill_statistics(self.samples, self.fs, convention, self.demean, out, self.spectra)
         return out
 
     def envelope_spectrum(
@@ -56,5 +57,5 @@ class WindowBlock:
         count, n = self.samples.shape
         demodulation = Demodulation(n, self.fs, band, squared, prewhiten, max_frequency)
         out = np.empty((count, len(demodulation.frequencies)), self.samples.dtype)
-        demodulation.fill(self.samples, out, self._spectra)
+        demodulation.fill(self.samples, out, self.spectra)
         return demodulation.frequencies, out

@@ -52,7 +52,10 @@ def emd(
     signals = as_signals(x, min_length=2)
     sifting = Sifting(signals.shape[-1], n_imfs, n_sifts, s_number)
     return _decompose(
-        signals, sifting, lambda block, out, _: sifting.decompose(block, sifting.n_imfs, out), n_jobs
+        signals,
+        sifting,
+        lambda block, out, _: sifting.decompose(block, sifting.n_imfs, out),
+        n_jobs,
     )
 
 
@@ -100,7 +103,9 @@ def eemd(
 
     def fill(block: np.ndarray, out: np.ndarray, threads: int) -> None:
         gains = ensemble.strength * deviations(block)
-        ensemble.average(block, lambda draw: (ensemble.noise(draw), gains), sifting.n_imfs, out, threads)
+        ensemble.average(
+            block, lambda draw: (ensemble.noise(draw), gains), sifting.n_imfs, out, threads
+        )
 
     return _decompose(signals, sifting, fill, n_jobs, ensemble.n_draws)
 

@@ -98,7 +98,9 @@ class Ensemble:
                 self.sifting.decompose(block, n_imfs, partial, noise, sign * gains, add=member > 0)
             return partial
 
-        tasks = ((draw, spares.pop() if spares else np.empty(out.shape)) for draw in range(self.n_draws))
+        tasks = (
+            (draw, spares.pop() if spares else np.empty(out.shape)) for draw in range(self.n_draws)
+        )
         out.fill(0)
         for partial in ordered_map(sum_draw, tasks, threads):
             out += partial

@@ -84,7 +84,7 @@ class Demodulation:
         self.length = n
         if squared and len(self.bins) <= (n + 1) // 2:
             # Twice as many samples as bins hold a squared envelope exactly.
-            self.length = 8 * _fft.next_fast_len(math.ceil(len(self.bins) / 4), real=True)
+            self.length = 2 * _fft.fast_length(len(self.bins))
         self.phases = next(
             phases
             for phases in (4, 2, 1)

@@ -66,5 +66,7 @@ def ceemdan(x, n_imfs, noise, strength=0.2, **stopping):
 
 
 def default_noise(seed, n_members, n):
-    draws = [np.random.default_rng([seed, pair]).standard_normal(n) for pair in range(n_members // 2)]
+    draws = [
+        np.random.default_rng([seed, pair]).standard_normal(n) for pair in range(n_members // 2)
+    ]
     return np.array([sign * w for w in draws for sign in (1, -1)] + [np.zeros(n)] * (n_members % 2))

@@ -43,7 +43,9 @@ def test_plateaus_count_once(levels):
     assert_allclose(ff.emd(x, n_imfs=1, n_sifts=1), twin.emd(x, 1, n_sifts=1), atol=1e-9)
 
 
-@pytest.mark.parametrize("stopping", [{"n_sifts": 3}, {"s_number": 3}, {"s_number": 4, "n_sifts": 6}])
+@pytest.mark.parametrize(
+    "stopping", [{"n_sifts": 3}, {"s_number": 3}, {"s_number": 4, "n_sifts": 6}]
+)
 @pytest.mark.parametrize("n_members", [1, 4, 5])
 @pytest.mark.parametrize("method", ["eemd", "ceemdan"])
 def test_ensembles_match_the_twin(method, n_members, stopping):

@@ -87,7 +87,10 @@ def test_sharing_spectra_changes_no_bit(n, dtype, step):
     pairs = [
         (block.statistics, ff.statistics(x, fs=FS, demean=True)),
         (lambda: block.envelope_spectrum()[1], ff.envelope_spectrum(x, fs=FS)[1]),
-        (lambda: block.envelope_spectrum(**options)[1], ff.envelope_spectrum(x, fs=FS, **options)[1]),
+        (
+            lambda: block.envelope_spectrum(**options)[1],
+            ff.envelope_spectrum(x, fs=FS, **options)[1],
+        ),
     ]
     for shared, alone in pairs[::step]:
         assert_array_equal(shared(), alone)

@@ -27,7 +27,9 @@ def test_a_window_longer_than_the_signal_gives_both_lengths():
         ff.windows(np.zeros(600), 601)
 
 
-@pytest.mark.parametrize(("length", "hop", "name"), [(0, 1, "length"), (2.5, 1, "length"), (4, 0, "hop")])
+@pytest.mark.parametrize(
+    ("length", "hop", "name"), [(0, 1, "length"), (2.5, 1, "length"), (4, 0, "hop")]
+)
 def test_bad_sizes_are_refused(length, hop, name):
     with pytest.raises(ValueError, match=name):
         ff.windows(np.zeros(10), length, hop=hop)

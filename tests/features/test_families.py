@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import entropy
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
+
+import fastfeat as ff
+from tests.reference import emd as emd_twin
+from tests.reference.statistics import statistics as statistics_twin
+from tests.signal.inputs import FS, mix, noise
+
+
+@pytest.mark.parametrize("convention", ["standard", "panic2020"])
+def test_statistics_are_those_of_the_function(convention):
+    x = noise(2, 5, 300) + 1
+    got = ff.Statistics(fs=FS, convention=convention).transform(x)
+    assert_array_equal(got, ff.statistics(x, fs=FS, convention=convention))
+
+
+def test_modes_match_the_twins():
+    family = ff.Modes(fs=FS, n_imfs=3, n_members=4, seed=1).set_output(transform="pandas")
+    got = family.transform(mix()[np.newaxis]).iloc[0]
+    modes = emd_twin.eemd(mix(), 3, emd_twin.default_noise(1, 4, 512))
+    energies = (modes**2).sum(axis=1)
+    expected = {"modes__energy_entropy": entropy(energies)}
+    for name, mode in zip(["imf1", "imf2", "imf3", "residue"], modes, strict=True):
+        measures = dict(zip(ff.STATISTICS, statistics_twin(mode, FS), strict=True))
+        measures["energy_share"] = (mode**2).sum() / energies.sum()
+        measures["correlation"] = np.corrcoef(mode, mix())[0, 1]
+        expected |= {f"modes__{name}_{key}": value for key, value in measures.items()}
+    assert got.to_dict() == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.filterwarnings("error")
+def test_modes_of_a_window_do_not_depend_on_its_neighbours():
+    x = noise(40, 1000)
+    x[1], x[2, 5], x[3, 0] = 0.1, np.nan, np.inf
+    family = ff.Modes(fs=FS, n_members=4)
+    together = family.transform(x)
+    assert_array_equal([family.transform(row) for row in x], together)
+    assert np.isnan(together[2:4]).all()
+    assert np.isnan(together[1, family.names().index("imf1_correlation")])
+
+
+def test_families_work_in_a_pipeline_with_named_columns():
+    x, y = noise(60, 256) * np.repeat([[1], [3]], 30, axis=0), np.repeat([0, 1], 30)
+    union = make_union(
+        ff.Statistics(fs=FS),
+        ff.Modes(fs=FS, n_imfs=2, n_members=2),
+        verbose_feature_names_out=False,
+    )
+    model = clone(make_pipeline(union, StandardScaler(), LogisticRegression()))
+    assert model.fit(x[::2], y[::2]).score(x[1::2], y[1::2]) == 1
+    frame = model[0].set_output(transform="pandas").transform(pd.DataFrame(x))
+    assert_allclose(frame["stats__rms"], np.sqrt((x**2).mean(axis=1)))
+
+
+@pytest.mark.parametrize("family", [ff.Statistics, ff.Modes])
+def test_the_rate_is_never_guessed(family):
+    with pytest.raises(ValueError, match="fs="):
+        family().transform(noise(2, 64))

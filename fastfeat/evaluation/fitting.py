@@ -1,0 +1,132 @@
+"""Choose a model and its columns, and fit it so that nothing inside it can leak."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier
+from sklearn.model_selection import StratifiedGroupKFold
+
+from fastfeat.evaluation.layout import Layout
+from fastfeat.evaluation.splits import BearingSplit, Splitter
+from fastfeat.evaluation.study import DROP_FLAGS, Study, Table, as_table, select_columns
+from fastfeat.models.labelled import LabelModel
+from fastfeat.models.names import NETWORKS, default_model, make_model
+
+INNER_SPLITS = 5
+# These predict every training row once, so their test sides must not overlap.
+NEED_FOLDS = (CalibratedClassifierCV, StackingClassifier)
+
+
+def fit_model(
+    table: Table,
+    model: Any = None,
+    *,
+    features: str | Sequence[str] | None = None,
+    X: ArrayLike | None = None,
+    drop_flags: Sequence[str] = DROP_FLAGS,
+    seed: int = 0,
+) -> LabelModel:
+    """Fit on every usable row, just as ``evaluate`` fits on each training side.
+
+    The parameters are those of ``evaluate``. The result has ``labels``, ``columns``, and
+    ``decision_function`` and ``predict_proba`` for an array of those columns.
+    """
+    study, estimator = prepare(as_table(table), model, features, X, drop_flags, seed)
+    classes = study.layout.classes
+    if len(classes.names) < 2:
+        raise ValueError(f"every row is {classes.names[0]!r}: a model needs at least two classes")
+    return fit_rows(study, estimator, np.flatnonzero(study.layout.signal >= 0))
+
+
+def prepare(
+    table: pd.DataFrame,
+    model: Any,
+    features: str | Sequence[str] | None,
+    X: ArrayLike | None,
+    drop_flags: Sequence[str],
+    seed: int,
+) -> tuple[Study, Any]:
+    """The study of a table, and the unfitted, seeded estimator that ``model`` stands for."""
+    if X is not None and features is not None:
+        raise ValueError("X replaces the feature columns: pass X or features, not both")
+    if X is None and isinstance(model, str) and model in NETWORKS:
+        raise ValueError(
+            f"{model!r} reads raw windows, not features: pass them as X, or give "
+            "`fastfeat evaluate` the recordings"
+        )
+    if "bearing" not in table:
+        Layout.of(table)
+    columns = select_columns(table, features) if X is None else []
+    if model is None or (isinstance(model, str) and model == "default"):
+        estimator, preferred = default_model(columns)
+        columns = preferred if features is None else columns
+    elif isinstance(model, str):
+        estimator = make_model(model, seed)
+    elif isinstance(model, type) or not hasattr(model, "fit"):
+        raise ValueError(f"model must be a name or a scikit-learn classifier object, got {model!r}")
+    else:
+        estimator = clone(model)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        if unseeded:
+            estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return Study.of(table, columns, X, drop_flags), estimator
+
+
+def fit_rows(study: Study, estimator: Any, rows: np.ndarray) -> LabelModel:
+    """Fit on some rows. Whatever cross-validates inside the estimator gets bearing-wise splits."""
+    layout = study.layout
+    if inner := _cross_validators(estimator):
+        training = layout.take(rows)
+        splits = {name: _inner_cv(owner, training) for name, owner in inner.items()}
+        estimator = clone(estimator).set_params(**splits)
+    model = LabelModel(estimator, layout.classes.labels, list(study.columns))
+    return model.fit(study.take(rows), layout.indicators(rows), layout.bearing[layout.signal[rows]])
+
+
+def inner_rows(splitter: BearingSplit, training: Layout) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Splits of a training side. A lone healthy bearing is allowed: other faults are negatives."""
+    try:
+        splits = splitter.draw_covering(training, training.classes.labels)
+    except ValueError as error:
+        raise ValueError(
+            f"the training side has too few bearings to be split again for tuning ({error})"
+        ) from error
+    return [split.rows(training) for split in splits]
+
+
+def _cross_validators(estimator: Any) -> dict[str, Any]:
+    """The outermost parts of an estimator that split their data, by the name of their ``cv``."""
+    parameters = estimator.get_params()
+    routes = [name.removesuffix("cv") for name in parameters if name.rpartition("__")[2] == "cv"]
+    owners = {
+        f"{route}cv": parameters[route.removesuffix("__")] if route else estimator
+        for route in routes
+        if not any(route != outer and route.startswith(outer) for outer in routes)
+    }
+    return {name: owner for name, owner in owners.items() if not isinstance(owner.cv, str)}
+
+
+def _inner_cv(owner: Any, training: Layout) -> list[tuple[np.ndarray, np.ndarray]]:
+    asked = owner.cv
+    if isinstance(asked, BearingSplit):
+        return inner_rows(asked, training)
+    count = asked if isinstance(asked, int) else getattr(asked, "n_splits", INNER_SPLITS)
+    if isinstance(asked, Splitter):
+        count = INNER_SPLITS
+    if not isinstance(owner, NEED_FOLDS):
+        return inner_rows(BearingSplit(count), training)
+    fewest = min(len(own) for own in training.strata.values())
+    folds = StratifiedGroupKFold(max(2, min(count, fewest)))
+    target, bearing = training.target[training.signal], training.bearing[training.signal]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return list(folds.split(target, target, bearing))

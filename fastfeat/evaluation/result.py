@@ -1,0 +1,310 @@
+"""What an evaluation found."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastfeat.evaluation.checks import Audit
+from fastfeat.evaluation.interval import LEVEL, Jackknife
+from fastfeat.evaluation.plan import Plan
+from fastfeat.evaluation.roc import SplitScores
+from fastfeat.evaluation.split_file import write_splits
+
+FORMAT = 1
+DETECTION = "any fault"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation:
+    """The scores of one model over a set of splits. Scores are never pooled across splits.
+
+    Attributes
+    ----------
+    model
+        The model's name.
+    audit
+        The checks made on the table.
+    rows
+        How many windows were flagged, left out or filled in.
+    notes
+        What was done with the table, as sentences.
+    settings
+        Everything needed to repeat the run: the model, its columns, the seed and the versions.
+    tuning
+        With tuning, each candidate's score on the tuning splits or, if nested, each split's choice.
+    ladder, curve
+        If asked for, macro AUROC with a row a split, and a column a test set or a number of
+        training bearings.
+    loss_curves
+        For each split, the loss after each epoch, if the model records it.
+    """
+
+    model: str
+    plan: Plan
+    split_scores: list[SplitScores]
+    false_alarm_rate: float
+    audit: Audit
+    rows: dict[str, Any]
+    notes: list[str]
+    settings: dict[str, Any]
+    tuning: pd.DataFrame | None = None
+    ladder: pd.DataFrame | None = None
+    curve: pd.DataFrame | None = None
+    loss_curves: list[dict[str, list[float]]] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        """The faults that were scored."""
+        return self.plan.layout.classes.labels
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits."""
+        return len(self.split_scores)
+
+    @property
+    def leaky(self) -> bool:
+        """Whether a bearing or a recording is on both sides of any split."""
+        return self.plan.leak is not None
+
+    @property
+    def macro_auroc(self) -> np.ndarray:
+        """The mean AUROC over the labels, one value a split."""
+        return self._stack("auroc")[:, :-1].mean(axis=1)
+
+    @property
+    def auroc(self) -> pd.DataFrame:
+        """AUROC with a row a split and a column a label."""
+        return pd.DataFrame(self._stack("auroc")[:, :-1], columns=self.labels).rename_axis("split")
+
+    @property
+    def detection_auroc(self) -> np.ndarray:
+        """AUROC of the highest label score for any fault against none, one value a split."""
+        return self._stack("auroc")[:, -1]
+
+    @property
+    def detection_rate(self) -> np.ndarray:
+        """The share of faulty windows found at ``false_alarm_rate``, one value a split."""
+        return self._stack("detection_rate")[:, -1]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the mean macro AUROC, from resampling bearings."""
+        return self.jackknife().area_interval()
+
+    @property
+    def roc(self) -> dict[str, np.ndarray]:
+        """For each label and "any fault", detection rates shaped (splits, ``FALSE_ALARM_GRID``)."""
+        curves = self._stack("curves")
+        return {name: curves[self._scored(index), index] for index, name in self._questions()}
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """For the macro mean, each label and "any fault": AUROC, its spread and its interval."""
+        auroc, rates = self._stack("auroc"), self._stack("detection_rate")
+        rows = [("macro", self.macro_auroc, self.jackknife(), rates[:, :-1].mean(axis=1))]
+        for index, name in self._questions():
+            scored = self._scored(index)
+            rows.append((name, auroc[scored, index], self.jackknife(index), rates[scored, index]))
+        return pd.DataFrame(
+            [(a.mean(), a.std(), *j.area_interval(), rate.mean()) for _, a, j, rate in rows],
+            index=[name for name, *_ in rows],
+            columns=["auroc", "std", "low", "high", "detection_rate"],
+        )
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Test windows summed over splits, by true class (rows) and likeliest class (columns)."""
+        layout = self.plan.layout
+        names = layout.classes.names
+        counts = np.zeros((len(names), len(names)), dtype=np.int64)
+        np.add.at(counts, layout.units[:, 1], self._totals["called"])
+        return pd.DataFrame(counts, pd.Index(names, name="true"), pd.Index(names, name="called"))
+
+    @cached_property
+    def by_bearing(self) -> pd.DataFrame:
+        """Each tested bearing in each of its classes, worst first.
+
+        ``auroc`` ranks its windows against the test windows that lack its faults or, if it is
+        healthy, against the faulty ones. ``correct`` is the share taken for the right class.
+        """
+        layout, totals = self.plan.layout, self._totals
+        tested = np.flatnonzero(totals["splits"])
+        bearing, target = layout.units[tested].T
+        own = np.column_stack([layout.classes.has, layout.classes.healthy])[target]
+        called, names = totals["called"][tested], np.array(layout.classes.names)
+        table = pd.DataFrame(
+            {
+                "bearing": np.array(layout.bearings)[bearing],
+                "label": names[target],
+                "windows": np.bincount(layout.unit, layout.windows)[tested].astype(int),
+                "splits": totals["splits"][tested],
+                "auroc": np.mean(totals["placement"][tested], axis=1, where=own)
+                / totals["splits"][tested],
+                "correct": called[np.arange(len(tested)), target] / called.sum(axis=1),
+                "called": names[called.argmax(axis=1)],
+            }
+        )
+        return table.sort_values(["auroc", "correct"], kind="stable", ignore_index=True)
+
+    def jackknife(self, question: int | None = None) -> Jackknife:
+        """The resampling of one label's AUROC (-1 for detection) or, by default, the macro mean."""
+        layout = self.plan.layout
+        chosen = list(range(len(self.labels))) if question is None else [question]
+        weight, credit = np.zeros((2, len(layout.bearings), len(chosen)))
+        np.add.at(weight, layout.units[:, 0], self._totals["weight"][:, chosen])
+        np.add.at(credit, layout.units[:, 0], self._totals["credit"][:, chosen])
+        areas = self._stack("auroc")[self._scored(chosen[0])][:, chosen]
+        return Jackknife.of(areas, weight.T, credit.T, layout.strata.values())
+
+    def save_splits(self, path: str | os.PathLike[str]) -> None:
+        """Write the splits as JSON, which ``cv=`` takes back."""
+        write_splits(path, self.plan.layout, self.plan.splits, self.plan.name, self.plan.leak)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the ROC curves, as plain values. ``std`` is over splits."""
+        scores = self.scores
+
+        def summary(position: int) -> dict[str, Any]:
+            mean, std, low, high, rate = scores.iloc[position].tolist()
+            return {"mean": mean, "std": std, "interval": [low, high], "detection_rate": rate}
+
+        def by_column(table: pd.DataFrame | None) -> dict[str, Any] | None:
+            if table is None:
+                return None
+            return {str(k): {"mean": v.mean(), "std": v.std(ddof=0)} for k, v in table.items()}
+
+        tuning = None if self.tuning is None else self.tuning.astype({"settings": str})
+        return {
+            "format": FORMAT,
+            "model": self.model,
+            "scheme": self.plan.name,
+            "leaky": self.leaky,
+            "n_splits": self.n_splits,
+            "labels": self.labels,
+            "macro_auroc": summary(0) | {"values": self.macro_auroc.tolist()},
+            "auroc": {label: summary(1 + index) for index, label in enumerate(self.labels)},
+            "detection": summary(-1) if self._scored(-1).any() else None,
+            "interval_level": LEVEL,
+            "false_alarm_rate": self.false_alarm_rate,
+            "confusion": self.confusion.to_dict("index"),
+            "by_bearing": self.by_bearing.to_dict("records"),
+            "ladder": by_column(self.ladder),
+            "curve": by_column(self.curve),
+            "tuning": None if tuning is None else tuning.to_dict("records"),
+            "audit": {
+                "warnings": self.audit.warnings,
+                "classes": self.audit.classes.to_dict("index"),
+                "copies": self.audit.copies.to_dict("records"),
+                "metadata": self.audit.metadata.to_dict("index"),
+            },
+            "rows": self.rows | {"left_out_per_split": self.plan.left_out().tolist()},
+            "notes": self.notes,
+            "settings": self.settings,
+        }
+
+    @property
+    def headline(self) -> str:
+        """The main score in one line."""
+        low, high = self.interval
+        return (
+            f"{'LEAKY macro' if self.leaky else 'Macro'} AUROC {self.macro_auroc.mean():.3f} "
+            f"± {self.macro_auroc.std():.3f} over {self.n_splits} split{'s' * (self.n_splits > 1)}"
+            f", 95% interval {low:.2f} to {high:.2f} ({self.model}, {self.plan.name})"
+        )
+
+    @property
+    def leak_warning(self) -> str | None:
+        """Why a leaky score must not be trusted."""
+        if not self.leaky:
+            return None
+        return (
+            f"These splits are leaky: the same {self.plan.leak} are in training and in test, so "
+            "the scores do not hold for new bearings."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {self.headline}>"
+
+    def __str__(self) -> str:
+        headings = ["AUROC", "sd", "95% from", "to", f"found at {self.false_alarm_rate:.3g} FPR"]
+        blocks = [
+            "\n".join(filter(None, [self.headline, self.leak_warning])),
+            self.scores.to_string(header=headings, float_format="{:.3f}".format, col_space=7),
+        ]
+        for title, table in (("Test set", self.ladder), ("Training bearings a class", self.curve)):
+            if table is not None:
+                means = pd.DataFrame({"macro AUROC": table.mean(), "sd": table.std(ddof=0)})
+                if table is self.ladder:
+                    means.index = [means.index[0], *(f"{rung} (leaky)" for rung in means.index[1:])]
+                means = means.rename_axis(index=None, columns=title)
+                blocks.append(means.to_string(float_format="{:.3f}".format))
+        worst = self.by_bearing[self.by_bearing["auroc"] < 0.9995].head(3)
+        weakest = ", ".join(f"{row.bearing} ({row.auroc:.2f})" for row in worst.itertuples())
+        lines = [f"Weakest bearings, by AUROC: {weakest}."] if weakest else []
+        lines += [*self.notes, *(f"Audit: {warning}" for warning in self.audit.warnings)]
+        return "\n\n".join([*blocks, "\n".join(lines)])
+
+    def _stack(self, name: str) -> np.ndarray:
+        return np.array([getattr(split, name) for split in self.split_scores])
+
+    def _scored(self, question: int) -> np.ndarray:
+        return ~np.isnan(self._stack("auroc")[:, question])
+
+    def _questions(self) -> list[tuple[int, str]]:
+        names = enumerate([*self.labels, DETECTION])
+        return [(index, name) for index, name in names if self._scored(index).any()]
+
+    @cached_property
+    def _totals(self) -> dict[str, np.ndarray]:
+        """Sums over splits, with a row for each bearing in each of its classes."""
+        n_units = len(self.plan.layout.units)
+        totals: dict[str, np.ndarray] = {}
+        for split in self.split_scores:
+            parts = {
+                "splits": np.ones(len(split.units), dtype=int),
+                "weight": split.weight.T,
+                "credit": (split.weight * split.placement).T,
+                "placement": split.placement.T,
+                "called": split.called,
+            }
+            for name, part in parts.items():
+                if name not in totals:
+                    totals[name] = np.zeros((n_units, *part.shape[1:]), dtype=part.dtype)
+                totals[name][split.units] += part
+        return totals
+
+
+def compare(baseline: Evaluation, *others: Evaluation) -> pd.DataFrame:
+    """Compare models split by split with the first one.
+
+    Returns
+    -------
+    DataFrame
+        For each model: its macro AUROC and spread, its ``difference`` from the baseline with a
+        95% interval (``low``, ``high``) that resamples bearings, the share of splits it ``wins``
+        (ties count half), and whether the splits are ``leaky``.
+    """
+    rows = []
+    for result in (baseline, *others):
+        if result.plan.digest() != baseline.plan.digest():
+            raise ValueError(
+                f"{result.model} and {baseline.model} were scored on different splits or rows: "
+                "evaluate both on one table with the same cv, n_splits and seed"
+            )
+        gain = result.jackknife() - baseline.jackknife()
+        low, high = np.clip(
+            gain.mean + np.array([-1, 1]) * np.nan_to_num(gain.margin(), nan=2), -1, 1
+        )
+        wins = np.mean(np.sign(result.macro_auroc - baseline.macro_auroc)) / 2 + 0.5
+        scores = result.macro_auroc
+        rows.append((scores.mean(), scores.std(), gain.mean, low, high, wins, result.leaky))
+    return pd.DataFrame(
+        rows,
+        index=pd.Index([result.model for result in (baseline, *others)], name="model"),
+        columns=["macro_auroc", "std", "difference", "low", "high", "wins", "leaky"],
+    )

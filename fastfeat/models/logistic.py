@@ -1,0 +1,142 @@
+"""Logistic regression that is quick to fit hundreds of times."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastfeat._batch import positive
+
+BLOCK_ROWS = 4096
+MAX_STEPS = 200
+# Newton's method stops when its next step promises less than this share of the loss.
+TOLERANCE = 1e-5
+# Rows with less curvature than this are far from the boundary, and barely change the Hessian.
+FLAT = 1e-4
+
+
+class Logistic(ClassifierMixin, BaseEstimator):
+    """Standardise the features, then fit an L2-penalised logistic regression for each label.
+
+    It finds the optimum of scikit-learn's ``StandardScaler`` and ``LogisticRegression(C=C)`` by
+    Newton's method. ``y`` is an indicator matrix, or classes, which are fitted one against the rest.
+
+    Parameters
+    ----------
+    C
+        The inverse of the penalty's strength.
+    """
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on features shaped (rows, columns)."""
+        penalty = 1 / positive("C", self.C)
+        features, y = validate_data(self, X, y, multi_output=True, dtype=(np.float64, np.float32))
+        targets = self._encode(np.asarray(y))
+        design, mean, scale = _standardise(features)
+        weights = np.array([_minimise(design, np.where(t, 1.0, -1.0), penalty) for t in targets])
+        self.coef_ = weights[:, :-1] / scale
+        self.intercept_ = weights[:, -1] - self.coef_ @ mean
+        return self
+
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        """One row of yes/no targets for each regression."""
+        self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
+        if self.multilabel_:
+            self.classes_ = np.arange(y.shape[1])
+            targets = y.T == 1
+            if not (targets | (y.T == 0)).all():
+                raise ValueError("a target with several columns must hold only 0 and 1")
+        else:
+            check_classification_targets(y.ravel())
+            self.classes_ = np.unique(y)
+            targets = self.classes_[int(len(self.classes_) == 2) :, None] == y.ravel()
+        if (targets.all(axis=1) | ~targets.any(axis=1)).any():
+            raise ValueError("every label needs positive and negative rows, but one has one class")
+        return targets
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Log-odds, shaped (rows, labels), or (rows,) for two classes."""
+        check_is_fitted(self)
+        log_odds = validate_data(self, X, reset=False) @ self.coef_.T + self.intercept_
+        return log_odds[:, 0] if len(self.coef_) == 1 else log_odds
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each label or class."""
+        log_odds = self.decision_function(X)
+        if log_odds.ndim == 1:
+            return expit(np.column_stack([-log_odds, log_odds]))
+        return expit(log_odds) if self.multilabel_ else softmax(log_expit(log_odds), axis=1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The indicator matrix, or the likeliest class."""
+        log_odds = self.decision_function(X)
+        if self.multilabel_:
+            return (log_odds > 0).astype(int)
+        return self.classes_[(log_odds > 0) * 1 if log_odds.ndim == 1 else log_odds.argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _blocks(n_rows: int) -> list[slice]:
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, n_rows, BLOCK_ROWS)]
+
+
+def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Standardised features and a column of ones, with the means and scales.
+
+    Once centred and scaled they lose nothing that matters in float32, at half the time and memory.
+    """
+    mean = X.mean(axis=0, dtype=np.float64)
+    scale = np.sqrt(sum(((X[rows] - mean) ** 2).sum(axis=0) for rows in _blocks(len(X))) / len(X))
+    scale[scale <= len(X) * np.finfo(float).eps * np.abs(mean)] = np.inf
+    design = np.ones((len(X), X.shape[1] + 1), dtype=np.float32)
+    for rows in _blocks(len(X)):
+        design[rows, :-1] = (X[rows] - mean) / scale
+    return design, mean, scale
+
+
+def _minimise(design: np.ndarray, sign: np.ndarray, penalty: float) -> np.ndarray:
+    """The weights, intercept last, that minimise the log loss plus the penalty."""
+    ridge = np.append(np.full(design.shape[1] - 1, penalty), 0.0)
+    weights = np.zeros(design.shape[1])
+    margin = np.zeros(len(design))
+    loss = len(design) * np.log(2)
+    for _ in range(MAX_STEPS):
+        error = expit(-margin)
+        gradient = ridge * weights - (sign * error).astype(np.float32) @ design
+        step = -np.linalg.solve(_hessian(design, error * (1 - error), ridge), gradient)
+        promise = -gradient @ step
+        if promise <= TOLERANCE * loss:
+            return weights + step
+        change = sign * (design @ step.astype(np.float32))
+        while True:
+            trial = -log_expit(margin + change).sum() + ridge @ (weights + step) ** 2 / 2
+            if trial <= loss - promise / 10 or promise <= TOLERANCE * loss:
+                break
+            step, change, promise = step / 2, change / 2, promise / 2
+        weights, margin, loss = weights + step, margin + change, trial
+    return weights
+
+
+def _hessian(design: np.ndarray, curvature: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """An approximate Hessian. It only steers: the exact gradient decides where the search ends."""
+    hessian = np.diag(ridge)
+    rows = np.flatnonzero(curvature >= FLAT * curvature.max())
+    for block in _blocks(len(rows)):
+        weighted = design.take(rows[block], axis=0)
+        weighted *= np.sqrt(curvature[rows[block], None]).astype(np.float32)
+        hessian += weighted.T @ weighted
+    # Keeps it positive definite under float32 rounding when columns are collinear.
+    hessian.flat[:: len(hessian) + 1] *= 1 + 1e-6
+    return hessian

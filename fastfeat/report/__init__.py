@@ -1,0 +1,1 @@
+"""Figures and HTML pages. matplotlib is imported on first use."""

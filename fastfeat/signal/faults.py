@@ -12,7 +12,8 @@ from fastfeat import _fft, _kernels
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import FAULTS, Geometry
 
-COMBS = ("shaft", *FAULTS)
+# In the order they are fitted: one that is discounted comes before those it could pass for.
+COMBS = ("shaft", "cage", "inner", "outer", "ball")
 MEASURES = ("strength", "sidebands", "smear", "scale")
 HARMONICS = 4
 # How far speed error and slip together may move a comb.
@@ -82,20 +83,28 @@ class LineSearch:
         _kernels.for_dtype(power.dtype).combs.divide_by_background(power, self.turns)
         return power
 
-    def measure(self, bands: Iterable[np.ndarray], combs: np.ndarray) -> np.ndarray:
+    def measure(
+        self, bands: Iterable[np.ndarray], combs: np.ndarray, tolerance: float = TOLERANCE
+    ) -> np.ndarray:
         """Each comb in the ratios that show it best, as (windows, combs, MEASURES)."""
         out = np.full((len(self.turns), len(combs), len(MEASURES)), np.nan)
         for ratios in bands:
-            _kernels.for_dtype(ratios.dtype).combs.search(ratios, self.turns, combs, TOLERANCE, out)
+            _kernels.for_dtype(ratios.dtype).combs.search(ratios, self.turns, combs, tolerance, out)
         return out
 
 
 def bearing_combs(geometry: Geometry) -> np.ndarray:
     """COMBS as the kernel takes them: order, sideband spacing, harmonics to discount it by."""
     # Impacts swell when the defect passes through the load zone, or an unbalance passes over it.
-    spacing = {"inner": 1.0, "outer": 1.0, "ball": geometry.ftf}
-    faults = [(order, spacing.get(name, 0), 0) for name, order in geometry.orders.items()]
-    return np.array([(1, 0, _SHAFT_HARMONICS_FITTED), *faults], dtype=np.float64)
+    return np.array(
+        [
+            (1, 0, _SHAFT_HARMONICS_FITTED),
+            (geometry.ftf, 0, 0),
+            (geometry.bpfi, 1, 0),
+            (geometry.bpfo, 1, 0),
+            (geometry.ball_defect, geometry.ftf, 0),
+        ]
+    )
 
 
 def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]:

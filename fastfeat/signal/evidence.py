@@ -1,0 +1,116 @@
+"""Weigh the lines in one stretch of signal, so that none counts for more than one cause."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastfeat.signal.faults import COMBS, HARMONICS, MEASURES, Band, LineSearch, bearing_combs
+from fastfeat.signal.geometry import FAULTS
+
+# Noise stays under 2.5. Sound bearings do show faint lines, up to about 2 in any one band, and
+# the best of several bands is a little higher. Clear faults give 3.5 or more.
+FAULT_STRENGTH = 3.0
+# Enough for a stated speed that is 2% off and for slip on top of that.
+TOLERANCE = 0.035
+
+_STRENGTH, _SIDEBANDS, _SCALE = map(MEASURES.index, ("strength", "sidebands", "scale"))
+_SHAFT, _CAGE = COMBS.index("shaft"), COMBS.index("cage")
+_STRUCK = slice(_CAGE + 1, None)
+_SIDEBAND_PAIRS = 4
+_SHAFT_FIT = 16
+# Below this the harmonics of the mains are so many that their beats make a comb.
+_HUM_HERTZ = 600
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one stretch of signal shows."""
+
+    strengths: dict[str, float]
+    """For each fault, without the lines that the shaft or a clearer fault explains."""
+    orders: dict[str, float]
+    """Where each fault's comb was found, in multiples of the stated speed."""
+    stray_strength: float
+    """Of the clearest comb that nothing explains."""
+    stray_order: float
+    band: Band
+    ratios: np.ndarray
+    """The envelope spectrum of ``band``, which shows the strongest fault best."""
+
+
+def weigh(search: LineSearch, fs: float) -> Evidence | None:
+    """The evidence in a search of one window, or None if it is constant or not finite."""
+    # A second set of octaves, halfway between, holds a resonance that an edge would cut in two.
+    bands = search.octaves() + search.octaves(top=0.5**0.5)
+    hum = min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins
+    bands = [band for band in bands if band.high > hum]
+    # What folds back would put a knock's high harmonics between the shaft's lines.
+    spectra = [search.ratios(band, oversampling=2) for band in bands]
+    combs = bearing_combs(search.geometry)
+    # A cage's harmonics, like the shaft's, are so many that any other comb finds some of them.
+    combs[[_SHAFT, _CAGE], -1] = _SHAFT_FIT, 2 * search.geometry.n_balls
+
+    def fit(ratios: list[np.ndarray]) -> np.ndarray:
+        return search.measure(ratios, combs, TOLERANCE)[0]
+
+    found = fit(spectra)
+    if np.isnan(found).all():
+        return None
+    lead, unexplained = _lead(found, combs[:, 0] * found[:, _SCALE] * search.turns[0]), spectra
+    if found[lead, _STRENGTH] >= FAULT_STRENGTH:
+        family = _family(search, COMBS[lead], combs[lead, 0], found[lead, _SCALE])
+        unexplained = [np.where(family[: r.shape[1]], np.minimum(r, 1), r) for r in spectra]
+        others = np.isin(range(len(COMBS)), [_SHAFT, lead], invert=True)
+        found[others] = fit(unexplained)[others]
+
+    rows = {fault: COMBS.index(fault) for fault in FAULTS}
+    strongest = max(rows.values(), key=lambda row: found[row, _STRENGTH])
+    clearest = np.nanargmax([fit([ratios])[strongest, _STRENGTH] for ratios in spectra])
+    return Evidence(
+        {fault: float(found[row, _STRENGTH]) for fault, row in rows.items()},
+        {fault: float(combs[row, 0] * found[row, _SCALE]) for fault, row in rows.items()},
+        *_stray(search, unexplained, combs[_SHAFT]),
+        bands[clearest],
+        spectra[clearest][0],
+    )
+
+
+def _lead(found: np.ndarray, places: np.ndarray) -> int:
+    """The comb whose lines are explained first."""
+    struck, places = found[_STRUCK], places[_STRUCK]
+    first = struck[:, _STRENGTH].argmax()
+    # Ball and outer race faults can come with stronger cage lines, so the cage comes last.
+    if struck[first, _STRENGTH] < FAULT_STRENGTH:
+        return _CAGE
+    # In some bearings two faults have nearly one frequency, and only their sidebands differ.
+    alike = np.flatnonzero(np.abs(places - places[first]) < 1)
+    return _STRUCK.start + int(alike[struck[alike][:, [_STRENGTH, _SIDEBANDS]].sum(1).argmax()])
+
+
+def _family(search: LineSearch, fault: str, order: float, scale: float) -> np.ndarray:
+    """The bins that hold a fault's harmonics, their sidebands and the lines of its modulation."""
+    cage, shaft = search.geometry.ftf, scale * search.turns[0]
+    spacings = {"inner": [1], "outer": [1, cage], "ball": [cage], "cage": [0]}[fault]
+    offsets = shaft * np.outer(spacings, range(-_SIDEBAND_PAIRS, _SIDEBAND_PAIRS + 1)).ravel()
+    harmonics = np.arange(search.reach / (order * shaft) + 1)[:, None]
+    lines = harmonics * order * shaft + offsets
+    # The fit's error grows with the harmonic, and slip moves the sidebands.
+    margins = 1 + harmonics / (2 * HARMONICS) + np.abs(offsets) / 100
+    distances = np.abs(np.arange(search.reach) - lines.reshape(-1, 1))
+    return (distances <= margins.reshape(-1, 1)).any(axis=0)
+
+
+def _stray(
+    search: LineSearch, spectra: list[np.ndarray], shaft_comb: np.ndarray
+) -> tuple[float, float]:
+    """The strength and order of the clearest comb that is out of step with the shaft."""
+    nominal = np.exp(np.arange(np.log(1.5), np.log(2 * search.geometry.bpfi), 1.9 * TOLERANCE))
+    combs = np.vstack([shaft_comb, np.outer(nominal, [1, 0, 0])])
+    found = search.measure(spectra, combs, TOLERANCE)[0]
+    orders = combs[:, 0] * found[:, _SCALE]
+    strengths = found[:, _STRENGTH]
+    if strengths[0] >= FAULT_STRENGTH:
+        harmonics = orders / orders[0]
+        strengths[np.abs(harmonics - harmonics.round()) < 0.005 * harmonics] = 0
+    strengths[0] = 0
+    return float(strengths.max()), float(orders[strengths.argmax()])

@@ -4,31 +4,38 @@ Provenance is kept where ``pandas.read_parquet`` finds it, as ``table.attrs["fas
 file has no room for it, so it goes in ``NAME.csv.meta.json``, with the columns' types.
 """
 
+import hashlib
 import json
-import os
 import posixpath
 import re
-import secrets
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-import fsspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
-from fsspec.implementations.local import LocalFileSystem
 
 import fastfeat
+from fastfeat._storage import (
+    drafted,
+    listing,
+    locate,
+    remove_drafts,
+    replacing,
+    suffix,
+    synced,
+    write_json,
+)
 from fastfeat.errors import ReadError
 from fastfeat.io import sheet
+from fastfeat.io.files import PathLike
 from fastfeat.manifest.columns import with_numbers
 
-Location = str | os.PathLike[str]
-
+Location = PathLike
 FORMAT = 1
 SUFFIXES = (".parquet", ".csv")
 SIDECAR = ".meta.json"
@@ -49,7 +56,7 @@ def provenance(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return {"format": FORMAT, "version": fastfeat.__version__, "settings": settings}
 
 
-def check_format(stored: object, path: Location) -> None:
+def check_format(stored: object, path: PathLike) -> None:
     """Refuse the provenance of a table that this version cannot be sure to understand."""
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
         raise ReadError(path, "its record of fastfeat's settings is damaged")
@@ -61,7 +68,7 @@ def check_format(stored: object, path: Location) -> None:
         )
 
 
-def read_table(path: Location) -> pd.DataFrame:
+def read_table(path: PathLike) -> pd.DataFrame:
     """Open a table that ``extract`` wrote, with its provenance in ``attrs["fastfeat"]``.
 
     Parameters
@@ -88,7 +95,7 @@ def read_table(path: Location) -> pd.DataFrame:
     return table
 
 
-def write_table(table: pd.DataFrame, path: Location, *, overwrite: bool = False) -> None:
+def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False) -> None:
     """Write a ``.parquet`` or ``.csv`` file atomically.
 
     A file that fastfeat did not write is replaced only with ``overwrite``.
@@ -99,7 +106,7 @@ def write_table(table: pd.DataFrame, path: Location, *, overwrite: bool = False)
 
 
 @contextmanager
-def table_writer(path: Location, *, overwrite: bool) -> Iterator[Callable[[pa.Table], None]]:
+def table_writer(path: PathLike, *, overwrite: bool) -> Iterator[Callable[[pa.Table], None]]:
     """A function that appends rows to a file, which takes its name when the block ends well."""
     fs, name = locate(path)
     if suffix(name) not in SUFFIXES:
@@ -116,25 +123,27 @@ def table_writer(path: Location, *, overwrite: bool) -> Iterator[Callable[[pa.Ta
     writer: Any = None
     schema = pa.schema([])
 
-    with replacing(fs, name) as file:
+    with drafted(fs, name) as draft:
+        with synced(fs, draft) as file:
 
-        def write(rows: pa.Table) -> None:
-            nonlocal writer, schema
-            schema, rows = rows.schema, _escape_formulas(rows) if as_csv else rows
-            if writer is None:
-                writer = (pyarrow.csv.CSVWriter if as_csv else parquet_writer)(file, rows.schema)
-            writer.write_table(rows)
+            def write(rows: pa.Table) -> None:
+                nonlocal writer, schema
+                schema, rows = rows.schema, _escape_formulas(rows) if as_csv else rows
+                if writer is None:
+                    start = pyarrow.csv.CSVWriter if as_csv else parquet_writer
+                    writer = start(file, rows.schema)
+                writer.write_table(rows)
 
-        try:
-            yield write
-        finally:
-            if writer is not None:
-                writer.close()
-        size = file.tell()
-    if as_csv:
-        types = {field.name: str(field.type) for field in schema}
-        with replacing(fs, name + SIDECAR) as file:
-            file.write(json.dumps({**attrs(schema), "bytes": size, "columns": types}).encode())
+            try:
+                yield write
+            finally:
+                if writer is not None:
+                    writer.close()
+        if as_csv:
+            types = {field.name: str(field.type) for field in schema}
+            described = {**attrs(schema), "sha256": _sha256(fs, draft), "columns": types}
+            write_json(fs, name + SIDECAR, described)
+    remove_drafts(fs, *posixpath.split(name))
 
 
 def parquet_writer(file: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
@@ -150,53 +159,11 @@ def parquet_writer(file: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
     )
 
 
-def locate(path: Location) -> tuple[AbstractFileSystem, str]:
-    """The file system of a path or URL, and the absolute name on it."""
-    if "://" in os.fspath(path):
-        return fsspec.core.url_to_fs(os.fspath(path))
-    # A plain path may hold "::", which fsspec would take for a chain of file systems.
-    return LocalFileSystem(), LocalFileSystem._strip_protocol(os.fspath(path))
-
-
-def suffix(name: str) -> str:
-    return posixpath.splitext(name)[1].lower()
-
-
-def draft_name(name: str) -> str:
-    """A unique name beside ``name``. Its leading dot hides it from readers of the folder."""
-    folder, base = posixpath.split(name)
-    return posixpath.join(folder, f".{base[:100]}.{secrets.token_hex(8)}.draft")
-
-
-@contextmanager
-def drafting(fs: AbstractFileSystem, draft: str) -> Iterator[IO[bytes]]:
-    """A new file that is on the disk when the block ends well, and gone when it does not."""
-    try:
-        with fs.open(draft, "wb") as file:
-            yield file
-            if isinstance(fs, LocalFileSystem):
-                file.flush()
-                os.fsync(file.fileno())
-    except BaseException:
-        with suppress(OSError):
-            fs.rm_file(draft)
-        raise
-
-
-@contextmanager
-def replacing(fs: AbstractFileSystem, name: str) -> Iterator[IO[bytes]]:
-    """A file that appears whole, or not at all."""
-    draft = draft_name(name)
-    with drafting(fs, draft) as file:
-        yield file
-    fs.mv(draft, name)
-
-
 def is_ours(fs: AbstractFileSystem, name: str) -> bool:
     """Whether fastfeat wrote this file, and nothing has saved it since."""
     try:
         if suffix(name) == ".csv":
-            return _sidecar(fs, name).get("bytes") == fs.size(name)
+            return _sidecar(fs, name).get("sha256") == _sha256(fs, name)
         with fs.open(name, "rb") as file:
             schema = pq.read_schema(file)
         # pandas keeps the provenance when it saves a table, and adds an entry of its own.
@@ -240,8 +207,7 @@ def to_arrow(table: pd.DataFrame) -> pa.Table:
 def _read_parquet(fs: AbstractFileSystem, name: str) -> pd.DataFrame:
     names = [name]
     if fs.isdir(name):
-        listed = sorted(fs.ls(name, detail=False))
-        names = [n for n in listed if re.fullmatch(r"[^._].*\.parquet", posixpath.basename(n))]
+        names = [f"{name}/{n}" for n in listing(fs, name) if re.fullmatch(r"[^._].*\.parquet", n)]
     if not names:
         raise ValueError("it holds no Parquet parts")
     return to_pandas(
@@ -249,12 +215,17 @@ def _read_parquet(fs: AbstractFileSystem, name: str) -> pd.DataFrame:
     )
 
 
+def _sha256(fs: AbstractFileSystem, name: str) -> str:
+    with fs.open(name, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _sidecar(fs: AbstractFileSystem, name: str) -> dict[str, Any]:
     stored = json.loads(fs.cat_file(name + SIDECAR)) if fs.exists(name + SIDECAR) else {}
     return stored if isinstance(stored, dict) else {}
 
 
-def _read_csv(fs: AbstractFileSystem, name: str, path: Location) -> pd.DataFrame:
+def _read_csv(fs: AbstractFileSystem, name: str, path: PathLike) -> pd.DataFrame:
     sidecar = _sidecar(fs, name)
     if "fastfeat" in sidecar:
         check_format(sidecar["fastfeat"], path)
@@ -284,7 +255,7 @@ def _read_as_written(file: IO[bytes], types: Mapping[str, str]) -> pa.Table:
     )
 
 
-def _read_as_saved(path: Location) -> pa.Table:
+def _read_as_saved(path: PathLike) -> pa.Table:
     """A table that a spreadsheet or another program saved, read as a typed manifest is."""
     table = sheet.read_sheet(path, ("bearing", "label", "path", "recording", "start", "flags"))
     numeric = feature_columns(table) + [name for name in ("fs", "rpm") if name in table]

@@ -108,3 +108,17 @@ def test_a_flipped_bit_in_a_feature_is_noticed(table, tmp_path):
 def test_only_family_names_are_features():
     names = ["stats__rms", "rms", "__index_level_0__", "a__", 3, "modes__imf1_rms"]
     assert feature_columns(pd.DataFrame(columns=names)) == ["stats__rms", "modes__imf1_rms"]
+
+
+def test_an_edit_that_keeps_the_size_of_a_csv_is_noticed(table, tmp_path):
+    write_table(table, path := tmp_path / "t.csv")
+    path.write_bytes(path.read_bytes().replace(b"007", b"008"))
+    with pytest.raises(FileExistsError):
+        write_table(table, path)
+
+
+def test_the_draft_of_a_killed_run_is_removed_by_the_next(table, tmp_path):
+    for name in (".t.parquet.0123456789abcdef.draft", ".u.parquet.0123456789abcdef.draft"):
+        (tmp_path / name).touch()
+    write_table(table, tmp_path / "t.parquet")
+    assert sorted(path.name[:3] for path in tmp_path.iterdir()) == [".u.", "t.p"]

@@ -1,7 +1,5 @@
 """A folder of Parquet parts that a later run can finish or bring up to date."""
 
-import json
-import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,22 +10,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from fastfeat import tables
+from fastfeat import _storage, tables
 from fastfeat.extraction import parts
 from fastfeat.extraction.lock import exclusive
 from fastfeat.extraction.plan import Plan
 from fastfeat.extraction.source import versions
 from fastfeat.extraction.task import Result
+from fastfeat.io.files import PathLike
 
 FAILURES = "_failures.json"
 _PART = re.compile(r"part-(\d{9})\.parquet")
-_DRAFT = re.compile(r"\..+\.[0-9a-f]{16}\.draft")
 
 
 @contextmanager
-def open_folder(path: tables.Location) -> Iterator["Folder"]:
+def open_folder(path: PathLike) -> Iterator["Folder"]:
     """Hold a folder for one run. Drafts of runs that died are removed before and after it."""
-    fs, name = tables.locate(path)
+    fs, name = _storage.locate(path)
     if fs.isfile(name):
         raise FileExistsError(
             f"{path} is a file: name a folder, or a file that ends in .parquet or .csv"
@@ -38,7 +36,7 @@ def open_folder(path: tables.Location) -> Iterator["Folder"]:
             f"{path}: the name of a table ends in .parquet or .csv, and a folder's may end in /"
         )
     fs.makedirs(name, exist_ok=True)
-    _refuse_strangers(path, _listing(fs, name))
+    _refuse_strangers(path, _storage.listing(fs, name))
     with exclusive(fs, name) as check:
         folder = Folder(fs, name, check)
         folder.sweep()
@@ -49,19 +47,11 @@ def open_folder(path: tables.Location) -> Iterator["Folder"]:
                 folder.sweep()
 
 
-def _listing(fs: AbstractFileSystem, folder: str) -> list[str]:
-    fs.invalidate_cache(folder)
-    try:
-        return sorted(posixpath.basename(name) for name in fs.ls(folder, detail=False))
-    except FileNotFoundError:  # An object store has no empty folders.
-        return []
-
-
-def _refuse_strangers(path: tables.Location, names: list[str]) -> None:
+def _refuse_strangers(path: PathLike, names: list[str]) -> None:
     """Notes beside our parts do no harm, but another table would be read as one of them."""
     strangers = [name for name in names if name[:1] not in "._" and not _PART.fullmatch(name)]
     if any(map(_PART.fullmatch, names)):
-        strangers = [name for name in strangers if tables.suffix(name) == ".parquet"]
+        strangers = [name for name in strangers if _storage.suffix(name) == ".parquet"]
     if strangers:
         raise FileExistsError(
             f"{path} holds {strangers[0]}, which is not a part that fastfeat wrote: "
@@ -75,7 +65,8 @@ class Folder:
     def __init__(self, fs: AbstractFileSystem, name: str, check_held: Callable[[], None]) -> None:
         self.fs, self.name, self.check_held = fs, name, check_held
         self.url = fs.unstrip_protocol(name)
-        numbers = [int(found[1]) for n in _listing(fs, name) if (found := _PART.fullmatch(n))]
+        matches = map(_PART.fullmatch, _storage.listing(fs, name))
+        numbers = [int(found[1]) for found in matches if found]
         self.parts = [self._part(number) for number in numbers]
         self.next_number = max(numbers, default=-1) + 1
         self.n_rows = 0
@@ -121,16 +112,14 @@ class Folder:
     def list_failures(self, failures: list[dict[str, str]]) -> None:
         name = f"{self.name}/{FAILURES}"
         if failures:
-            with tables.replacing(self.fs, name) as file:
-                file.write(json.dumps(failures, indent=1).encode())
+            _storage.write_json(self.fs, name, failures)
         elif self.fs.exists(name):
             self.fs.rm_file(name)
 
     def sweep(self) -> None:
         self.check_held()
-        for name in filter(_DRAFT.fullmatch, _listing(self.fs, self.name)):
-            with suppress(FileNotFoundError):
-                self.fs.rm_file(f"{self.name}/{name}")
+        for base in ("part", FAILURES):
+            _storage.remove_drafts(self.fs, self.name, base)
 
     def _part(self, number: int) -> str:
         return f"{self.name}/part-{number:09}.parquet"

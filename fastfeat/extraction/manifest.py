@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastfeat import tables
+from fastfeat import _storage, tables
 from fastfeat.datasets import resolve_source
+from fastfeat.io.files import PathLike
 
 
 def describe(source: Any, dataset: str | None = None, **options: Any) -> pd.DataFrame:
@@ -15,9 +16,10 @@ def describe(source: Any, dataset: str | None = None, **options: Any) -> pd.Data
     manifest = resolve_source(source, dataset, **options)
     if "signal" in manifest:
         named = manifest.reindex(columns=["recording", "channel"]).astype("str")
-        recording = named["recording"].fillna(manifest.index.to_series().astype("str"))
-        single = manifest["signal"].map(np.ndim) == 1
-        position = recording.groupby(recording).cumcount().astype("str").where(single)
+        n_axes = manifest["signal"].map(np.ndim)
+        row = manifest.index.to_series()
+        recording = named["recording"].fillna(row.astype("str").where(n_axes > 0))
+        position = row.groupby(recording, dropna=False).cumcount().astype("str").where(n_axes == 1)
         manifest = manifest.assign(recording=recording, channel=named["channel"].fillna(position))
     return manifest
 
@@ -32,10 +34,10 @@ def sources_of(manifest: pd.DataFrame) -> np.ndarray:
     return sources
 
 
-def without_output(manifest: pd.DataFrame, out: tables.Location | None) -> pd.DataFrame:
+def without_output(manifest: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
     """Leave out the table of an earlier run, which a scan finds if it lies among the files."""
     if out is not None and "path" in manifest:
-        fs, name = tables.locate(out)
+        fs, name = _storage.locate(out)
         full = fs.unstrip_protocol(name).removeprefix("file://")
         paths = manifest["path"].str.replace("\\", "/")
         written = paths.str.startswith(f"{full}/part-") & paths.str.endswith(".parquet")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from fastfeat import tables
+from fastfeat import _storage, tables
 from fastfeat.errors import ReadError
 
 # Hashes: of the file's path, of that and the channel, and of the rest of the manifest's row.
@@ -30,8 +30,8 @@ _RECEIPTS = "fastfeat.receipts"
 
 def write_draft(fs: AbstractFileSystem, folder: str, rows: pa.Table, receipts: np.ndarray) -> str:
     """Write a part under a hidden name. Only the run that holds the folder makes it visible."""
-    draft = tables.draft_name(f"{folder}/part")
-    with tables.drafting(fs, draft) as file, tables.parquet_writer(file, rows.schema) as writer:
+    draft = _storage.draft_name(f"{folder}/part")
+    with _storage.synced(fs, draft) as file, tables.parquet_writer(file, rows.schema) as writer:
         writer.write_table(rows)
         writer.add_key_value_metadata({_RECEIPTS: base64.b64encode(receipts.tobytes())})
     return draft

@@ -45,7 +45,7 @@ def read_windows(
 
     def fill(group: tuple[tuple, np.ndarray]) -> None:
         (path, recording, channel, fs), rows = group
-        origin = path or arrays.get((recording, channel), arrays.get((recording, "")))
+        origin = arrays.get((recording, channel), arrays.get((recording, ""), path or None))
         if origin is None:
             raise ValueError(f"recording {recording} is not a file: pass the manifest that has it")
         source = Source(Signal(0, origin, channel, fs))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastfeat import tables
+from fastfeat import _storage, tables
 from fastfeat.errors import ReadError
 from fastfeat.extraction.folder import open_folder
 from fastfeat.extraction.manifest import default_features, describe, require_machine, without_output
@@ -19,6 +19,7 @@ from fastfeat.extraction.plan import Plan
 from fastfeat.extraction.schedule import Schedule, Workers, workers
 from fastfeat.extraction.settings import Features, Settings
 from fastfeat.extraction.task import Result
+from fastfeat.io.files import PathLike
 
 Progress = Callable[[int, int], None]
 
@@ -71,7 +72,7 @@ def extract(
     source: Any,
     features: Features | Settings | None = None,
     *,
-    out: tables.Location,
+    out: PathLike,
     **options: Any,
 ) -> Summary: ...
 def extract(  # type: ignore[misc]
@@ -81,7 +82,7 @@ def extract(  # type: ignore[misc]
     window: int | str | None = None,
     hop: int | str | None = None,
     demean: bool | None = None,
-    out: tables.Location | None = None,
+    out: PathLike | None = None,
     overwrite: bool = False,
     dataset: str | None = None,
     assets: Any = None,
@@ -151,7 +152,7 @@ def extract(  # type: ignore[misc]
         run = _Run(pool, progress, Summary(settings.columns))
         if out is None:
             table = run.to_memory(plan)
-        elif tables.suffix(str(out)) in tables.SUFFIXES:
+        elif _names_a_file(out):
             run.to_file(plan, out, overwrite)
         else:
             run.to_folder(plan, out, overwrite)
@@ -161,6 +162,11 @@ def extract(  # type: ignore[misc]
         message = f"{len(failures)} of the recordings could not be used:{listed}{more}"
         warnings.warn(message, FailedFilesWarning, stacklevel=2)
     return table if out is None else run.summary
+
+
+def _names_a_file(out: PathLike) -> bool:
+    fs, name = _storage.locate(out)
+    return _storage.suffix(str(out)) in tables.SUFFIXES and not fs.isdir(name)
 
 
 @dataclass
@@ -176,7 +182,7 @@ class _Run:
         table.attrs["failures"] = self.summary.failures
         return table
 
-    def to_file(self, plan: Plan, out: tables.Location, overwrite: bool) -> None:
+    def to_file(self, plan: Plan, out: PathLike, overwrite: bool) -> None:
         with (
             tables.table_writer(out, overwrite=overwrite) as write,
             closing(self.results(plan)) as results,
@@ -185,7 +191,7 @@ class _Run:
                 write(result.rows)
             self.require_rows()
 
-    def to_folder(self, plan: Plan, out: tables.Location, overwrite: bool) -> None:
+    def to_folder(self, plan: Plan, out: PathLike, overwrite: bool) -> None:
         with open_folder(out) as folder:
             plan = folder.resume(plan.identified(), overwrite=overwrite)
             self.summary.reused, self.summary.retired = folder.n_rows, folder.n_retired

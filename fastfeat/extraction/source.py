@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfeat import tables
+from fastfeat import _storage
 from fastfeat._batch import as_signals, ordered_map
 from fastfeat.io import open_recording
 from fastfeat.io.files import blame, is_url
@@ -59,7 +59,7 @@ def version(source: str | np.ndarray) -> int:
         return 0
     with blame(source):
         if is_url(path := source.removeprefix("file://")):
-            fs, name = tables.locate(source)
+            fs, name = _storage.locate(source)
             fs.invalidate_cache(name)
             return digest(str(fs.checksum(name)).encode())
         status = os.stat(path)  # noqa: PTH116 (pathlib is slower)

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastfeat._batch import BLOCK_SAMPLES, as_signals, whole, working_dtype
+from fastfeat.features.modes import correlations
 from fastfeat.signal.emd import eemd
 
 
@@ -43,7 +44,7 @@ class EEMD(_Stateless):
 
     def __init__(
         self,
-        n_imfs: int | None = 10,
+        n_imfs: int = 10,
         *,
         n_members: int = 100,
         noise_strength: float = 0.2,
@@ -57,8 +58,20 @@ class EEMD(_Stateless):
         self.n_jobs = n_jobs
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The modes of windows shaped (windows, n), as (windows, n_imfs + 1, n)."""
-        return eemd(X, **self.get_params())
+        """The modes of windows shaped (windows, n), as (windows, n_imfs + 1, n).
+
+        Those of float32 windows are rounded to float32, one block at a time, to save memory.
+        """
+        signals = as_signals(X)
+        if signals.ndim != 2:
+            raise ValueError(f"X must be (windows, samples), got shape {signals.shape}")
+        n_windows, n = signals.shape
+        rows = whole("n_imfs", self.n_imfs) + 1
+        modes = np.empty((n_windows, rows, n), working_dtype(signals))
+        step = max(1, BLOCK_SAMPLES // n)
+        for start in range(0, n_windows, step):
+            modes[start : start + step] = eemd(signals[start : start + step], **self.get_params())
+        return modes
 
 
 class ModeSelector(TransformerMixin, BaseEstimator):
@@ -80,11 +93,8 @@ class ModeSelector(TransformerMixin, BaseEstimator):
         modes = _as_modes(X)
         keep = _at_most("n_modes", self.n_modes, modes)
         total = np.zeros(modes.shape[1])
-        for _, covariances in _moments(modes):
-            with_signal = covariances.sum(axis=2)
-            variances = covariances.diagonal(axis1=1, axis2=2)
-            norms = np.sqrt(np.abs(variances * with_signal.sum(axis=1, keepdims=True)))
-            total += (np.abs(with_signal) / np.where(norms > 0, norms, np.inf)).sum(axis=0)
+        for block in _blocks(modes):
+            total += np.nansum(np.abs(correlations(block, block.sum(axis=1))), axis=0)
         self.correlations_ = total / len(modes)
         self.selected_ = np.sort(np.argsort(-self.correlations_, kind="stable")[:keep])
         return self
@@ -114,10 +124,12 @@ class ModePCA(TransformerMixin, BaseEstimator):
         """Find the principal axes of modes shaped (windows, modes, n)."""
         modes = _as_modes(X)
         keep = _at_most("n_components", self.n_components, modes)
-        means, within = (np.concatenate(parts) for parts in zip(*_moments(modes), strict=True))
-        self.mean_ = means.mean(axis=0)
-        offsets = means - self.mean_
-        variances, axes = np.linalg.eigh(within.mean(axis=0) + offsets.T @ offsets / len(modes))
+        self.mean_ = modes.mean(axis=(0, 2), dtype=np.float64)
+        scatter = np.zeros((modes.shape[1], modes.shape[1]))
+        for block in _blocks(modes):
+            centred = block - self.mean_[:, None]
+            scatter += (centred @ centred.mT).sum(axis=0)
+        variances, axes = np.linalg.eigh(scatter)
         components = axes.T[::-1][:keep]
         largest = components[np.arange(keep), np.abs(components).argmax(axis=1)]
         self.components_ = components * np.sign(largest)[:, None]
@@ -148,13 +160,11 @@ def _at_most(name: str, value: int, modes: np.ndarray) -> int:
     return value
 
 
-def _moments(modes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each window's means and covariance matrix, for one block of windows at a time."""
+def _blocks(modes: np.ndarray) -> Iterator[np.ndarray]:
+    """A few windows at a time, in float64."""
     step = max(1, BLOCK_SAMPLES // modes[0].size)
     for start in range(0, len(modes), step):
-        block = modes[start : start + step].astype(np.float64)
-        means = block.mean(axis=2)
-        if not np.isfinite(means).all():
+        block = np.asarray(modes[start : start + step], dtype=np.float64)
+        if not np.isfinite(block).all():
             raise ValueError("X has NaN or infinite samples: drop those windows first")
-        block -= means[..., None]
-        yield means, block @ block.mT / block.shape[2]
+        yield block

@@ -14,11 +14,11 @@ from typing import IO, Any
 
 import numpy as np
 import skops.io
-from sklearn.base import BaseEstimator
 
 import fastfeat
+from fastfeat._storage import locate, replacing
 from fastfeat.errors import ReadError
-from fastfeat.tables import Location, locate, replacing
+from fastfeat.io.files import PathLike
 
 FORMAT = 1
 HEADER = "fastfeat.json"
@@ -29,8 +29,8 @@ _TREE = "sklearn.tree._tree.Tree"
 
 
 def save(
-    estimator: BaseEstimator,
-    path: Location,
+    estimator: object,
+    path: PathLike,
     *,
     about: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -51,7 +51,7 @@ def save(
         file.write(buffer.getbuffer())
 
 
-def check_destination(path: Location, *, overwrite: bool) -> None:
+def check_destination(path: PathLike, *, overwrite: bool) -> None:
     """Refuse a place where ``save`` would destroy something other than an earlier model."""
     fs, name = locate(path)
     if fs.isdir(name):
@@ -68,12 +68,12 @@ def check_destination(path: Location, *, overwrite: bool) -> None:
         ) from None
 
 
-def load(path: Location) -> Any:
+def load(path: PathLike) -> Any:
     """The estimator that ``save`` wrote. No code from the file is run."""
     return read(path)[0]
 
 
-def read(path: Location) -> tuple[Any, Any]:
+def read(path: PathLike) -> tuple[Any, Any]:
     """The estimator and the ``about`` that ``save`` wrote."""
     fs, name = locate(path)
     if not fs.isfile(name):

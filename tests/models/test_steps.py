@@ -53,13 +53,13 @@ def test_pca_matches_scikit_learn_on_new_windows(seed, small_blocks):
     np.testing.assert_allclose(ours.transform(other), [theirs.transform(m.T).T for m in other])
 
 
-def test_the_steps_chain_and_keep_float32():
+def test_the_steps_chain_and_keep_float32(small_blocks):
     X = np.random.default_rng(0).standard_normal((3, 512)).astype(np.float32)
     pipeline = make_pipeline(UnitRange(), EEMD(n_members=4, seed=1), ModeSelector(), ModePCA())
     components = pipeline.fit_transform(X)
     assert (components.shape, components.dtype) == ((3, 2, 512), np.float32)
     np.testing.assert_array_equal(
-        pipeline[1].transform(X), ff.eemd(X, n_imfs=10, n_members=4, seed=1)
+        pipeline[1].transform(X), ff.eemd(X, n_imfs=10, n_members=4, seed=1).astype(np.float32)
     )
 
 

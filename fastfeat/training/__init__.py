@@ -1,0 +1,8 @@
+"""From labelled recordings to a model file, and from that file to a verdict on new recordings."""
+
+from fastfeat.training.fitting import train
+from fastfeat.training.model import TrainedModel, load_model
+from fastfeat.training.prediction import Prediction, predict
+from fastfeat.training.raw import raw_inputs
+
+__all__ = ["Prediction", "TrainedModel", "load_model", "predict", "raw_inputs", "train"]

@@ -1,0 +1,88 @@
+"""A fitted model with all that it takes to use it on new recordings."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from fastfeat.errors import ReadError
+from fastfeat.io.files import PathLike
+from fastfeat.models import storage
+from fastfeat.models.labelled import LabelModel
+
+# These go in the skops archive, and the other fields in its JSON header.
+FITTED = ("estimator", "steps")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TrainedModel:
+    """What ``train`` returns, ``load_model`` reads and ``predict`` applies.
+
+    Attributes
+    ----------
+    name
+        The kind of model.
+    classes
+        The verdicts that it can give: those of its training data.
+    settings
+        The window and the feature families, as ``extraction.Settings.to_dict`` gives them.
+    rates
+        The sample rates of the training data in Hz, lowest first.
+    trained_on
+        The numbers of ``windows`` and ``bearings``.
+    score
+        Its score on unseen bearings, with the keys of ``Evaluation.to_dict``. None if not scored.
+    estimator
+        The fitted classifier, with its ``labels`` and the feature ``columns`` that it reads.
+    steps
+        What raw windows go through before a network. Empty for other models.
+    """
+
+    name: str
+    classes: list[str]
+    settings: dict[str, Any]
+    rates: list[float]
+    trained_on: dict[str, int]
+    score: dict[str, Any] | None
+    estimator: LabelModel
+    steps: list[Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the fitted parts, as plain values."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in FITTED}
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a model file. A file that is no model is replaced only with ``overwrite``."""
+        fitted = {name: getattr(self, name) for name in FITTED}
+        storage.save(fitted, path, about=self.to_dict(), overwrite=overwrite)
+
+    @property
+    def headline(self) -> str:
+        """The score in one line."""
+        return self.score["headline"] if self.score else "Not scored on unseen bearings"
+
+    def __repr__(self) -> str:
+        return f"<TrainedModel {self.name}: {self.headline}>"
+
+    def __str__(self) -> str:
+        columns = self.estimator.columns
+        inputs = f"{len(columns)} features" if columns else "the samples"
+        window = self.settings["window"]
+        lines = [
+            f"{self.name} model for {', '.join(self.classes)}",
+            f"Fitted on {inputs} of {self.trained_on['windows']:,} windows of {window}"
+            f"{' samples' * window.isdigit()}, from {self.trained_on['bearings']:,} bearings",
+            self.headline,
+        ]
+        if self.score:
+            areas = (f"{label} {own['mean']:.3f}" for label, own in self.score["auroc"].items())
+            lines.append(f"AUROC by fault: {', '.join(areas)}")
+            lines += [f"Audit: {warning}" for warning in self.score["audit"]["warnings"]]
+        return "\n".join(lines)
+
+
+def load_model(path: PathLike) -> TrainedModel:
+    """Read a model file. No code from it is run, and a newer format is refused."""
+    fitted, about = storage.read(path)
+    try:
+        return TrainedModel(**about, **fitted)
+    except TypeError as error:
+        raise ReadError(path, "it holds no model from train: try fastfeat.models.load") from error

@@ -1,0 +1,212 @@
+"""``predict``: a saved model's scores for each window, and its verdict on each recording."""
+
+import json
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastfeat.evaluation.labels import Classes
+from fastfeat.evaluation.study import DROP_FLAGS
+from fastfeat.extraction import FailedFilesWarning, Settings
+from fastfeat.io.files import PathLike
+from fastfeat.models.labelled import log_odds
+from fastfeat.tables import feature_columns
+from fastfeat.training.model import TrainedModel, load_model
+from fastfeat.training.raw import RATE_TOLERANCE, Progress, RawInput
+from fastfeat.training.source import settings_of, table_of
+
+INCONCLUSIVE = "inconclusive"
+MAX_ROWS = 40
+SIGNAL = ("path", "recording", "channel")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction:
+    """Both tables have the manifest's columns, a ``verdict``, and a ``score_NAME`` for each fault.
+
+    Scores run from 0 to 1, and ``score`` is the highest of them.
+
+    Attributes
+    ----------
+    windows
+        A row for each window. One that cannot be judged is "inconclusive", with NaN scores.
+    recordings
+        A row for each channel of each recording, worst first. Its scores are the means over the
+        ``judged`` of its ``windows``, and ``flags`` names any flag that one of them has.
+    failures
+        The ``path`` and ``cause`` of each file that could not be used.
+    """
+
+    windows: pd.DataFrame
+    recordings: pd.DataFrame
+    failures: list[dict[str, str]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The recordings and the failures, as plain values."""
+        records = self.recordings.to_json(orient="records", date_format="iso", double_precision=15)
+        return {"recordings": json.loads(records), "failures": self.failures}
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {self._tally()}>"
+
+    def __str__(self) -> str:
+        worst, names = self.recordings.head(MAX_ROWS), _names(self.recordings)
+        folder = os.path.commonprefix(names.tolist()).replace(os.sep, "/").rfind("/") + 1  # noqa: RUF071
+        shown = worst[["channel", "verdict"]].assign(
+            **worst.filter(regex="^score_").rename(columns=lambda name: name.partition("_")[2]),
+            windows=worst["judged"].astype("str") + "/" + worst["windows"].astype("str"),
+            flags=worst["flags"],
+        )
+        shown.index = pd.Index(names.head(MAX_ROWS).str[folder:].tolist())
+        lines = shown.to_string(float_format="{:.2f}".format, na_rep="-").splitlines()
+        cut = f"The worst {MAX_ROWS} are shown. " if len(self.recordings) > MAX_ROWS else ""
+        return "\n".join([*map(str.rstrip, lines), "", f"{cut}Verdicts: {self._tally()}."])
+
+    def _tally(self) -> str:
+        counts = self.recordings["verdict"].value_counts()
+        return ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+
+
+def predict(
+    model: TrainedModel | PathLike,
+    source: Any,
+    *,
+    dataset: str | None = None,
+    assets: Any = None,
+    fs: float | None = None,
+    rpm: float | None = None,
+    geometry: Any = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Prediction:
+    """Apply a model to recordings, with the windows and the features that it was trained on.
+
+    Parameters
+    ----------
+    model : TrainedModel or path
+    source : DataFrame, path or URL
+        Recordings, as for ``extract``, or a table that it made with the model's settings.
+    dataset, assets, fs, rpm, geometry, n_jobs, progress
+        As for ``extract``.
+
+    Examples
+    --------
+    >>> predict("plant.model", "today/", rpm=1480, geometry="6205").recordings  # doctest: +SKIP
+    """
+    trained = model if isinstance(model, TrainedModel) else load_model(model)
+    settings, raw = Settings.from_dict(trained.settings), None
+    if not trained.estimator.columns:
+        rate = trained.rates[0]
+        raw = RawInput(rate, settings.window.samples(rate), trained.steps)
+        window, hop = (f"{samples / rate:.9f}s" for samples in settings.in_samples(rate))
+        settings = Settings.of([], window, hop, settings.demean)
+    described = {"dataset": dataset, "assets": assets, "fs": fs, "rpm": rpm, "geometry": geometry}
+    table, recordings = table_of(source, settings, n_jobs=n_jobs, progress=progress, **described)
+    if recordings is None:
+        _require_same_settings(settings_of(table), trained.settings)
+    failures = [] if recordings is None else list(table.attrs["failures"])
+
+    if raw is None:
+        _warn_of_new_rates(table, trained)
+        scores = _score_features(table, trained)
+    else:
+        table = _without_slow_recordings(table, raw.fs, failures)
+        scores = np.full((len(table), len(trained.estimator.labels)), np.nan)
+        sound = np.flatnonzero(_is_sound(table))
+        for rows, X in raw.chunks(table.iloc[sound], recordings, n_jobs, progress):
+            scores[sound[rows]] = trained.estimator.predict_proba(X)
+
+    rows = table.drop(columns=feature_columns(table)).reset_index(drop=True)
+    rows.attrs = {}
+    return Prediction(_judge(rows, scores, trained), _summarise(rows, scores, trained), failures)
+
+
+def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> None:
+    pairs = {name: (found[name], wanted[name]) for name in ("window", "demean")}
+    pairs |= {name: (found["features"].get(name), own) for name, own in wanted["features"].items()}
+    for name, (theirs, ours) in pairs.items():
+        if theirs != ours:
+            raise ValueError(
+                f"the table was extracted with {name}={theirs}, and the model needs {ours}: "
+                "give predict the recordings"
+            )
+
+
+def _is_sound(table: pd.DataFrame) -> np.ndarray:
+    """Which windows have none of the flags that training leaves out."""
+    return ~table["flags"].str.contains("|".join(DROP_FLAGS), na=False).to_numpy(dtype=bool)
+
+
+def _score_features(table: pd.DataFrame, model: TrainedModel) -> np.ndarray:
+    X = table[model.estimator.columns].to_numpy(dtype=np.float64)
+    usable = _is_sound(table) & np.isfinite(X).any(axis=1)
+    scores = np.full((len(table), len(model.estimator.labels)), np.nan)
+    if usable.any():
+        scores[usable] = model.estimator.predict_proba(X[usable])
+    return scores
+
+
+def _warn_of_new_rates(table: pd.DataFrame, model: TrainedModel) -> None:
+    """Only the fault features mean the same at any sample rate."""
+    rates = table["fs"].unique()
+    known = np.isclose(rates[:, None], model.rates, rtol=RATE_TOLERANCE).any(axis=1)
+    if not known.all() and model.settings["features"].keys() != {"faults"}:
+        warnings.warn(
+            f"the model never saw a sample rate of {rates[~known][0]:g} Hz, and its features "
+            "depend on the rate, so its score does not hold for those recordings",
+            stacklevel=3,
+        )
+
+
+def _without_slow_recordings(
+    table: pd.DataFrame, fs: float, failures: list[dict[str, str]]
+) -> pd.DataFrame:
+    """Resampling cannot restore a band that was never recorded."""
+    slow = table["fs"] < fs * (1 - RATE_TOLERANCE)
+    if not slow.any():
+        return table
+    names = _names(table[slow])
+    for name, rate in dict(zip(names, table["fs"][slow], strict=True)).items():
+        cause = f"it is sampled at {rate:g} Hz, and the network needs at least {fs:g} Hz"
+        failures.append({"path": name, "cause": cause})
+    if slow.all():
+        raise ValueError(f"{name}: {cause}")
+    message = f"{names.nunique()} of the recordings could not be used, such as {name}: {cause}"
+    warnings.warn(message, FailedFilesWarning, stacklevel=3)
+    return table[~slow]
+
+
+def _names(rows: pd.DataFrame) -> pd.Series:
+    """Each row's path, or its recording's name if it is in memory."""
+    known = rows.reindex(columns=["path", "recording"]).astype("str")
+    return known["path"].fillna(known["recording"])
+
+
+def _judge(rows: pd.DataFrame, scores: np.ndarray, model: TrainedModel) -> pd.DataFrame:
+    """``rows`` with their scores, and the likeliest of the training classes as the verdict."""
+    labels = model.estimator.labels
+    has = np.array([[label in name.split("+") for label in labels] for name in model.classes])
+    likeliest = Classes(model.classes, labels, has).likeliest(log_odds(scores))
+    worst = scores.max(axis=1)
+    verdict = np.where(np.isnan(worst), INCONCLUSIVE, np.array(model.classes)[likeliest])
+    named = {f"score_{label}": column for label, column in zip(labels, scores.T, strict=True)}
+    return rows.assign(verdict=verdict, score=worst, **named)
+
+
+def _summarise(rows: pd.DataFrame, scores: np.ndarray, model: TrainedModel) -> pd.DataFrame:
+    keys = [name for name in SIGNAL if name in rows]
+    signal = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    by_signal = pd.DataFrame(scores).groupby(signal)
+    flags = rows["flags"].fillna("").groupby(signal).unique()
+    summary = rows.drop_duplicates(keys).drop(columns="start")
+    summary = summary.assign(
+        flags=["+".join(sorted(set("+".join(own).split("+")) - {""})) for own in flags],
+        windows=np.bincount(signal),
+        judged=by_signal[0].count().to_numpy(),
+    )
+    judged = _judge(summary, by_signal.mean().to_numpy(), model)
+    return judged.sort_values("score", ascending=False, kind="stable", ignore_index=True)

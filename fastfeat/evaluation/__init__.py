@@ -3,6 +3,7 @@
 from fastfeat.evaluation.checks import Audit
 from fastfeat.evaluation.fitting import fit_model
 from fastfeat.evaluation.leaky import LeakySplit
+from fastfeat.evaluation.predictions import score_predictions
 from fastfeat.evaluation.protocols import Protocol
 from fastfeat.evaluation.result import Evaluation, compare
 from fastfeat.evaluation.run import audit, evaluate
@@ -18,4 +19,5 @@ __all__ = [
     "compare",
     "evaluate",
     "fit_model",
+    "score_predictions",
 ]

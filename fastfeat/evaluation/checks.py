@@ -1,5 +1,6 @@
 """The audit: what in a table could make a score mean less than it seems to."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,25 +32,27 @@ class Audit:
         Pairs of signals that are duplicates or scaled copies of each other.
     metadata
         For rate, length and speed, where they vary: the AUROC that each alone reaches for each
-        class, on bearings it has not seen.
+        class, on bearings it has not seen. Anything below chance is given as 0.5.
     warnings
         The findings that deserve attention, as sentences.
+    passed
+        The checks that found nothing, or could not be made.
     """
 
     classes: pd.DataFrame
     copies: pd.DataFrame
     metadata: pd.DataFrame
     warnings: list[str]
+    passed: list[str]
 
     def __str__(self) -> str:
-        findings = self.warnings or ["The audit found nothing."]
-        return "\n".join([self.classes.to_string(), *findings])
+        return "\n".join([self.classes.to_string(), *self.warnings, *self.passed])
 
 
 def run_audit(table: pd.DataFrame, study: Study, layout: Layout) -> Audit:
     """Audit the signals that ``layout`` uses. Copies are sought in the whole table."""
     classes = _count_classes(layout)
-    copies = _name_copies(layout, study.copies)
+    copies = _name_copies(layout, study.copies.pairs)
     metadata = pd.DataFrame.from_dict(
         {
             name: _predictability(layout, values)
@@ -66,7 +69,17 @@ def run_audit(table: pd.DataFrame, study: Study, layout: Layout) -> Audit:
                 f"Metadata predicts the label: {name} alone gives away {found}. A model may learn "
                 "that in place of the fault."
             )
-    return Audit(classes, copies, metadata, warnings)
+    passed = []
+    if copies.empty:
+        kinds = {
+            "scaled": "No signal is a duplicate or a scaled copy of another.",
+            "exact": "No signal is a duplicate. Finding scaled copies needs the stats features.",
+            None: "The table has too few varying features to look for duplicated signals.",
+        }
+        passed.append(kinds[study.copies.sought])
+    if not (metadata >= TELLING).any(axis=None):
+        passed.append("Where the table gives them, rate, length and speed do not predict the label.")
+    return Audit(classes, copies, metadata, warnings, passed)
 
 
 def _count_classes(layout: Layout) -> pd.DataFrame:
@@ -89,15 +102,14 @@ def _class_warnings(layout: Layout, classes: pd.DataFrame) -> list[str]:
             f"No row is labelled '{HEALTHY}', so every class counts as a fault and detection is "
             "not scored."
         )
-    for column in RECORDING_COLUMNS:
-        if column in layout.details:
-            files = layout.details[column][layout.active].astype(str).map(_file_stem)
-            bearings = np.array(layout.bearings)[layout.bearing[layout.active]]
-            if column == "path" and (files == [_file_stem(name) for name in bearings]).all():
-                warnings.append(
-                    "Every bearing is named after its file. If two files hold the same physical "
-                    "bearing, they must share one name, or it leaks."
-                )
+    if "path" in layout.details and all(
+        _file_stem(path) == _file_stem(layout.bearings[code])
+        for path, code in zip(layout.details["path"], layout.bearing, strict=True)
+    ):
+        warnings.append(
+            "Every bearing is named after its file. Files of the same physical bearing must share "
+            "one name, or it leaks."
+        )
     return warnings
 
 
@@ -111,14 +123,14 @@ def _name_copies(layout: Layout, pairs: np.ndarray) -> pd.DataFrame:
     for side, signals in zip(("signal", "copy"), pairs.T, strict=True):
         parts = layout.details[naming].iloc[signals].to_numpy(dtype=object)
         bearings = [layout.bearings[code] for code in layout.bearing[signals]]
-        # A report is passed around, and the folders above a file's own are nobody's business.
-        columns[side] = [
-            " ".join("/".join(str(part).split("/")[-2:]) for part in row if pd.notna(part))
-            or bearing
-            for row, bearing in zip(parts, bearings, strict=True)
-        ]
+        columns[side] = [_signal_name(row) or own for row, own in zip(parts, bearings, strict=True)]
         columns[f"{side}_bearing"] = bearings
     return pd.DataFrame(columns)
+
+
+def _signal_name(parts: np.ndarray) -> str:
+    """A report is passed around, so it names a file by its own folder and no higher one."""
+    return " ".join("/".join(re.split(r"[/\\]", str(part))[-2:]) for part in parts if pd.notna(part))
 
 
 def _copy_warnings(copies: pd.DataFrame) -> list[str]:
@@ -130,8 +142,8 @@ def _copy_warnings(copies: pd.DataFrame) -> list[str]:
     if len(copies) > SHOWN_COPIES:
         shown.append(f"and {len(copies) - SHOWN_COPIES:,} more")
     return [
-        f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A bearing-wise split never has a "
-        "signal and its copy on opposite sides."
+        f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A signal and its copy count as "
+        "one recording."
     ]
 
 
@@ -183,7 +195,7 @@ def _predictability(layout: Layout, levels: np.ndarray) -> list[float]:
 
     total = votes(share) + np.finfo(float).tiny
     return [
-        Roc.of(truth, (votes(share * truth) / total).round(9)).area
+        max(0.5, Roc.of(truth, (votes(share * truth) / total).round(9)).area)
         if truth.any() and not truth.all()
         else np.nan
         for truth in layout.states.to_numpy()[layout.active].T

@@ -1,7 +1,8 @@
 """Find signals that are copies of each other, from their features alone."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,43 +10,47 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fastfeat.evaluation.layout import Layout
+from fastfeat.models.names import is_fault_score
 
 # A gain, positive or negative, changes the size of none of these.
 SCALE_FREE = ("kurtosis", "skewness", "crest_factor", "impulse_factor", "margin_factor")
-SCALE_FREE_FAMILY = "faults__"
-# Values are compared to about five digits, so that a copy survives being saved as float32.
-RESOLUTION = 1e-5
+# Values are compared to this share of their spread, so that a copy in float32 still matches.
+RESOLUTION = 1e-4
 # With fewer varying columns than this, two windows could agree by chance.
 MIN_COLUMNS = 4
 MAX_COLUMNS = 12
 SAMPLE = 2000
 
 
-def find_copies(layout: Layout, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Pairs of signals that share a window, shaped (pairs, 2).
+@dataclass(frozen=True)
+class Copies:
+    """Signals that repeat each other, shaped (pairs, 2), and the copies that could be ``sought``."""
 
-    Scaled copies are found where the table has the statistics or the fault scores.
-    """
+    pairs: np.ndarray
+    sought: Literal["scaled", "exact"] | None
+
+
+def find_copies(layout: Layout, columns: Mapping[str, np.ndarray]) -> Copies:
+    """Signals that share windows. Scaled copies show in the statistics or the fault scores."""
     rows = np.flatnonzero(layout.signal >= 0)
     sample = rows[:: max(1, len(rows) // SAMPLE)]
     statistics = [name for name in columns if name.removeprefix("stats__") in SCALE_FREE]
-    scores = [name for name in columns if name.startswith(SCALE_FREE_FAMILY)]
+    scores = [name for name in columns if is_fault_score(name)]
     for names in (statistics, scores, list(columns)):
         varied = [name for name in names if _varies(columns[name][sample])][:MAX_COLUMNS]
         if len(varied) >= MIN_COLUMNS:
             break
     else:
-        return np.empty((0, 2), dtype=np.intp)
+        return Copies(np.empty((0, 2), dtype=np.intp), None)
 
     digest = np.zeros(len(layout.signal), dtype=np.uint64)
     informative = np.zeros(len(layout.signal), dtype=np.int8)
     for name in varied:
         values = np.abs(columns[name]) if name == "stats__skewness" else columns[name]
-        # The spread sets the step, so that an offset cannot make distinct windows look alike.
         low, high = np.nanpercentile(values[sample], (25, 75))
         with np.errstate(invalid="ignore", over="ignore"):
             steps = (
-                np.rint(values / (RESOLUTION * 10 * (high - low) or 1.0), dtype=np.float64) + 0.0
+                np.rint(values / (RESOLUTION * (high - low) or 1.0), dtype=np.float64) + 0.0
             )
         digest = pd.util.hash_array(digest ^ steps.view(np.uint64))
         informative += np.isfinite(steps) & (steps != 0)
@@ -58,7 +63,8 @@ def find_copies(layout: Layout, columns: Mapping[str, np.ndarray]) -> np.ndarray
     pairs = np.sort(np.column_stack([original[codes[copied]], signal[copied]]), axis=1)
     pairs, shared = np.unique(pairs, axis=0, return_counts=True)
     # Among millions of windows a stray pair can agree, but a copy repeats a good part of a signal.
-    return pairs[shared >= layout.windows[pairs].min(axis=1) / 10]
+    pairs = pairs[shared >= layout.windows[pairs].min(axis=1) / 10]
+    return Copies(pairs, "scaled" if names is statistics or names is scores else "exact")
 
 
 def join_copies(layout: Layout, copies: np.ndarray) -> Layout:

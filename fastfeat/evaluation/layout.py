@@ -106,7 +106,7 @@ class Layout:
 
     @cached_property
     def states(self) -> pd.DataFrame:
-        """Whether each signal has each label and, if any signal in use is healthy, whether it is."""
+        """Whether each signal has each label and, where some are healthy, whether it is."""
         states = pd.DataFrame(self.classes.has[self.target], columns=self.classes.labels)
         healthy = self.classes.healthy[self.target]
         return states.assign(**{HEALTHY: healthy}) if healthy[self.active].any() else states

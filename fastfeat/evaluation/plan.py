@@ -45,7 +45,7 @@ class Plan:
         ).draw(self.layout)
         count = min(N_TUNING, len(drawn) // 2)
         taken = {_key(split, self.layout) for split in self.splits}
-        tuning = sorted(drawn[::-1], key=lambda split: _key(split, self.layout) in taken)[:count]
+        tuning = sorted(drawn, key=lambda split: _key(split, self.layout) not in taken)[::-1][:count]
         aside = {_key(split, self.layout) for split in tuning}
         splits = [split for split in self.splits if _key(split, self.layout) not in aside]
         if not tuning or not splits:

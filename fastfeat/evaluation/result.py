@@ -82,6 +82,11 @@ class Evaluation:
         return pd.DataFrame(self._stack("auroc")[:, :-1], columns=self.labels).rename_axis("split")
 
     @property
+    def has_detection(self) -> bool:
+        """Whether healthy windows were tested, so that any fault against none has a score."""
+        return bool(self._scored(-1).any())
+
+    @property
     def detection_auroc(self) -> np.ndarray:
         """AUROC of the highest label score for any fault against none, one value a split."""
         return self._stack("auroc")[:, -1]
@@ -188,7 +193,7 @@ class Evaluation:
             "labels": self.labels,
             "macro_auroc": summary(0) | {"values": self.macro_auroc.tolist()},
             "auroc": {label: summary(1 + index) for index, label in enumerate(self.labels)},
-            "detection": summary(-1) if self._scored(-1).any() else None,
+            "detection": summary(-1) if self.has_detection else None,
             "interval_level": LEVEL,
             "false_alarm_rate": self.false_alarm_rate,
             "confusion": self.confusion.to_dict("index"),
@@ -198,6 +203,7 @@ class Evaluation:
             "tuning": None if tuning is None else tuning.to_dict("records"),
             "audit": {
                 "warnings": self.audit.warnings,
+                "passed": self.audit.passed,
                 "classes": self.audit.classes.to_dict("index"),
                 "copies": self.audit.copies.to_dict("records"),
                 "metadata": self.audit.metadata.to_dict("index"),

@@ -110,10 +110,12 @@ def evaluate(
     table = as_table(table)
     study, estimator = prepare(table, model, features, X, drop_flags, seed)
     plan = make_plan(study.layout, cv, n_splits, seed)
-    if (ladder or curve) and plan.leak:
-        raise ValueError("the ladder and the curve need bearing-wise splits, and these are leaky")
     findings = run_audit(table, study, plan.layout)
     notes = [*study.notes, *plan.notes]
+
+    if (ladder or curve) and plan.leak:
+        ladder = curve = False
+        notes.append("The ladder and the curve were not run: they need bearing-wise splits.")
 
     candidates = candidates_of(tune, model)
     if nested and not candidates:

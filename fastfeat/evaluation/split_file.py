@@ -58,7 +58,7 @@ def read_splits(
             raise ReadError(
                 path,
                 f"it was made for another table ({stored['n_rows']} rows; this one has "
-                f"{len(layout.signal)}), or the rows' order, bearings, labels or flags have changed",
+                f"{len(layout.signal)}), or its order, bearings, labels or flags have changed",
             )
         n_rows = len(layout.signal)
         return [(_mask(s["train"], n_rows), _mask(s["test"], n_rows)) for s in stored["splits"]]

@@ -210,10 +210,10 @@ def _require_bearings(layout: Layout, states: list[str]) -> None:
     for state in states:
         bearings = layout.bearing_names(layout.states[state].to_numpy() & layout.active)
         if len(bearings) < 2:
+            found = f"one bearing ({bearings[0]})" if bearings else "no bearing"
             raise ValueError(
-                f"class {state!r} has {f'one bearing ({bearings[0]})' if bearings else 'no bearing'}"
-                ", and needs at least two, one to train on and one to test: record another, or "
-                "leave the class out"
+                f"class {state!r} has {found}, and needs at least two, one to train on and one to "
+                "test: record another, or leave the class out"
             )
 
 

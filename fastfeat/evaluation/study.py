@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastfeat.evaluation.duplicates import MAX_COLUMNS, find_copies, join_copies
+from fastfeat.evaluation.duplicates import MAX_COLUMNS, Copies, find_copies, join_copies
 from fastfeat.evaluation.layout import Layout
 from fastfeat.signal.quality import FLAGS
 from fastfeat.tables import feature_columns, read_table
@@ -29,7 +29,7 @@ class Study:
     layout: Layout
     columns: dict[str, np.ndarray]
     array: np.ndarray | None
-    copies: np.ndarray
+    copies: Copies
     rows: dict[str, Any]
     notes: list[str]
 
@@ -73,7 +73,7 @@ class Study:
         }
         copies = find_copies(layout, _fingerprints(table, values, array))
         kept = {name: column for name, column in values.items() if name not in empty}
-        return cls(join_copies(layout, copies), kept, array, copies, rows, _notes(rows, empty))
+        return cls(join_copies(layout, copies.pairs), kept, array, copies, rows, _notes(rows, empty))
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """A copy of the features of some rows."""

@@ -24,7 +24,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
     """Standardise the features, then fit an L2-penalised logistic regression for each label.
 
     It finds the optimum of scikit-learn's ``StandardScaler`` and ``LogisticRegression(C=C)`` by
-    Newton's method. ``y`` is an indicator matrix, or classes, which are fitted one against the rest.
+    Newton's method. ``y`` is an indicator matrix, or classes to fit one against the rest.
 
     Parameters
     ----------

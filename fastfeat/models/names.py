@@ -28,12 +28,19 @@ def make_model(name: str, seed: int = 0) -> Any:
     seed
         The seed of whatever is random in it.
     """
-    if name in CLASSIC:
+    name = check_name(name)
+    if name in (*CLASSIC, "default"):
         return _classic(name, seed)
-    if name not in MODELS:
-        raise ValueError(f"there is no model {name!r}: choose from {', '.join(MODELS)}")
     package = "mixture" if name in MIXTURES else "nn"
     return importlib.import_module(f"fastfeat.models.{package}").named(name, seed)
+
+
+def check_name(name: str) -> str:
+    """A model's name as ``MODELS`` spells it, or "default"."""
+    plain = name.strip().lower()
+    if plain not in (*MODELS, "default"):
+        raise ValueError(f"there is no model {name!r}: choose from {', '.join(MODELS)}")
+    return plain
 
 
 def default_model(columns: list[str]) -> tuple[Any, list[str]]:
@@ -42,13 +49,18 @@ def default_model(columns: list[str]) -> tuple[Any, list[str]]:
     Fault-frequency scores mean the same on every bearing, while other features mostly tell
     bearings apart. So where the table has them, they are used alone, under a strong penalty.
     """
-    scores = [name for name in columns if name.startswith("faults__") and "_peak" not in name]
+    scores = [name for name in columns if is_fault_score(name)]
     model = make_model("logistic")
     return (model.set_params(C=0.01), scores) if scores else (model, columns)
 
 
+def is_fault_score(column: str) -> bool:
+    """Whether a column is a fault-frequency score, and not an amplitude that depends on gain."""
+    return column.startswith("faults__") and "_peak" not in column
+
+
 def _classic(name: str, seed: int) -> Any:
-    if name == "logistic":
+    if name in ("logistic", "default"):
         from fastfeat.models.logistic import Logistic
 
         return Logistic()

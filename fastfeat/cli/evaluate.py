@@ -1,0 +1,181 @@
+"""``fastfeat evaluate``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import fastfeat as ff
+from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.models.names import NETWORKS, check_name
+
+Switch = Annotated[bool, Parameter(negative=())]
+
+
+def evaluate(
+    table: str,
+    /,
+    *,
+    model: str = "default",
+    features: str | None = None,
+    cv: str | None = None,
+    n_splits: int | None = None,
+    test_bearings: int | None = None,
+    tune: Switch = False,
+    nested: Switch = False,
+    ladder: bool | None = None,
+    curve: bool | None = None,
+    false_alarm_rate: float = 0.05,
+    drop_flags: str = "nonfinite,flat,dropout",
+    predictions: Path | None = None,
+    dataset: str | None = None,
+    assets: str | None = None,
+    window: str | None = None,
+    fs: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    save_splits: Path | None = None,
+    report: Path | None = None,
+    json: Path | None = None,
+) -> None:
+    """Audit a table, and score a model on bearings that it has never seen.
+
+    Example: `fastfeat evaluate plant.parquet --model default,forest --report plant.html`
+
+    Parameters
+    ----------
+    table
+        A table from extract, with bearing and label columns. A network also takes recordings.
+    model
+        logistic, forest, svm, knn, mlp; mclust, mda, rebmix, rebmix-em, lda, qda; or a network
+        such as wdcnn or kumar. Several, joined by commas, are compared with the first. The default
+        is logistic regression, on the fault scores alone where the table has them.
+    features
+        The families (stats), columns or patterns that the model reads, joined by commas.
+    cv
+        bearing; a protocol (cwru, uored, paderborn, hust); a .json file of saved splits; or a leaky
+        split (window, recording, condition). By default the data set's protocol, or else bearing.
+    n_splits
+        By default 100, or 10 for a network.
+    test_bearings
+        Split by bearing, and test this many of each class. By default a third.
+    tune
+        Choose the model's settings on a few splits set aside for that.
+    nested
+        Tune anew inside each training side.
+    ladder
+        Score one model on unseen bearings and on ever leakier test sets. On with --report, except
+        for networks.
+    curve
+        Score against the number of training bearings. On with --report, except for networks.
+    false_alarm_rate
+        Where to read the detection rate off the ROC curve.
+    drop_flags
+        Leave out the windows that have one of these quality flags.
+    predictions
+        Score this file in place of a model. Its columns are split, row and one for each label.
+    dataset
+        For a network on recordings: the public data set that they are, such as cwru.
+    assets
+        For a network on recordings: a sheet with more columns, such as one row for each bearing.
+    window
+        For a network on recordings: samples (4096) or a duration (250ms). By default 1s.
+    fs
+        For a network on recordings: the sample rate in Hz, for files that do not state it.
+    seed
+        Seeds the splits and the model.
+    jobs
+        CPUs to use. By default all.
+    save_splits
+        Write the splits here as JSON, for other frameworks and for --cv.
+    report
+        Write a self-contained HTML report here.
+    json
+        Write the scores, the audit and the settings here.
+    """
+    names = [check_name(name) for name in model.split(",")]
+    networks = [name for name in names if name in NETWORKS]
+    recordings = {"dataset": dataset, "assets": assets, "window": window, "fs": fs}
+    if not networks and any(value is not None for value in recordings.values()):
+        raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
+    if predictions and (model != "default" or features or tune or nested or ladder or curve):
+        raise ValueError("--predictions takes the place of a model: leave out the model's options")
+    _check_outputs([save_splits, report, json], [table, cv, predictions, assets])
+
+    if networks and n_splits is None and not (cv or "").lower().endswith(".json"):
+        from fastfeat.training.fitting import NETWORK_SPLITS
+
+        n_splits = NETWORK_SPLITS
+    shared: dict[str, Any] = {"cv": cv, "n_splits": n_splits, "seed": seed}
+    if test_bearings is not None:
+        if cv not in (None, "bearing"):
+            raise ValueError(f"--test-bearings goes with --cv bearing, not with --cv {cv}")
+        count = 100 if n_splits is None else n_splits
+        splitter = ff.BearingSplit(count, test_size=test_bearings, random_state=seed)
+        shared |= {"cv": splitter, "n_splits": None}
+    shared |= {"false_alarm_rate": false_alarm_rate, "drop_flags": drop_flags}
+
+    results = []
+    for name in [] if predictions else names:
+        with progress_bar(name) as progress:
+            running: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
+            rows, X, estimator = table, None, name
+            if name in networks:
+                rows, X, estimator = _raw_inputs(table, name, seed=seed, **running, **recordings)
+            for_report = bool(report) and name not in networks
+            results.append(
+                ff.evaluate(
+                    rows,
+                    estimator,
+                    X=X,
+                    name=name,
+                    features=None if name in networks and networks != names else features,
+                    tune=tune or nested,
+                    nested=nested,
+                    ladder=not results and (for_report if ladder is None else ladder),
+                    curve=not results and (for_report if curve is None else curve),
+                    **running,
+                    **shared,
+                )
+            )
+    if predictions:
+        results.append(ff.evaluation.score_predictions(table, predictions, **shared))
+    _show(results, save_splits, report, json)
+
+
+def _raw_inputs(source: str, name: str, **options: Any) -> tuple[Any, Any, Any]:
+    from fastfeat.training import raw_inputs
+
+    return raw_inputs(source, name, **options)
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
+    """Fail before the work is done, and never write over an input or another output."""
+    taken = [Path(path).resolve() for path in inputs if path]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise ValueError(f"{path} is already an input or an output: choose another name")
+        if path.is_dir():
+            raise IsADirectoryError(f"{path} is a folder: give the name of a file")
+        taken.append(path.resolve())
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _show(
+    results: list[Any], save_splits: Path | None, report: Path | None, json: Path | None
+) -> None:
+    first, *others = results
+    print(first)
+    found = first.to_dict()
+    if others:
+        comparison = ff.evaluation.compare(first, *others)
+        shown = comparison if first.leaky else comparison.drop(columns="leaky")
+        print(f"\n{shown.rename_axis(None).to_string(float_format='{:.3f}'.format)}")
+        found["comparison"] = comparison.reset_index().to_dict("records")
+    if json:
+        write_json(json, found)
+    if save_splits:
+        first.save_splits(save_splits)
+    if report:
+        ff.report.write_report(first, report, others=others)
+        print(f"\nReport: {report}")

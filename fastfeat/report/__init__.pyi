@@ -1,0 +1,2 @@
+from .evaluation import figures as figures
+from .page import write_report as write_report

@@ -1,0 +1,50 @@
+"""An evaluation as one HTML file that needs no network and runs no script."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fastfeat.evaluation.result import Evaluation, compare
+from fastfeat.report.evaluation import BAND, figures
+from fastfeat.report.style import inline_svg
+
+# Longer tables are cut. ``Evaluation.to_dict`` has every row.
+MAX_ROWS = 200
+
+
+def write_report(
+    result: Evaluation,
+    path: str | os.PathLike[str],
+    *,
+    others: Sequence[Evaluation] = (),
+    title: str = "Bearing fault evaluation",
+) -> None:
+    """Write the scores, figures, audit and settings of ``result`` as a page.
+
+    Parameters
+    ----------
+    others
+        Other models' results on the same splits, to compare with it.
+    """
+    environment = Environment(
+        loader=PackageLoader("fastfeat.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["fixed"] = lambda value, digits=3: f"{value:.{digits}f}"
+    environment.filters["percent"] = "{:.0%}".format
+    environment.filters["count"] = "{:,}".format
+    page = environment.get_template("page.html").render(
+        title=title,
+        result=result,
+        comparison=compare(result, *others) if others else None,
+        svg={name: Markup(inline_svg(figure, name)) for name, figure in figures(result).items()},
+        band=BAND,
+        max_rows=MAX_ROWS,
+    )
+    Path(path).write_text(page, encoding="utf-8")

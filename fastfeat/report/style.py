@@ -1,0 +1,40 @@
+"""The look of the figures."""
+
+import io
+import warnings
+from contextlib import AbstractContextManager
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# From Okabe and Ito's palette, whose colours stay apart for colour-blind readers.
+BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"
+
+
+def figure_style() -> AbstractContextManager[None]:
+    """Draw inside this. Names from users' files stay text: a "$" does not start a formula."""
+    return mpl.rc_context(
+        {
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 10,
+            "figure.constrained_layout.use": True,
+            "font.size": 9,
+            "grid.color": "#e6e8eb",
+            "legend.frameon": False,
+            "text.parse_math": False,
+            "text.usetex": False,
+        }
+    )
+
+
+def inline_svg(figure: Figure, name: str) -> str:
+    """The figure as an ``<svg>`` element. ``name`` keeps its ids apart from other figures'."""
+    buffer = io.StringIO()
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}), warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        undated = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(buffer, format="svg", metadata=undated)
+    svg = buffer.getvalue()
+    return svg[svg.index("<svg") :]

@@ -12,9 +12,13 @@ import numpy as np
 from fastfeat._kernels.cpu import supported_levels
 
 if TYPE_CHECKING:
+    from fastfeat._kernels import delimited as delimited
+    from fastfeat._kernels import frames as frames
     from fastfeat._kernels import hierarchy as hierarchy
+    from fastfeat._kernels import kurtogram as kurtogram
     from fastfeat._kernels import mixture as mixture
     from fastfeat._kernels import rebmix as rebmix
+    from fastfeat._kernels import resample as resample
     from fastfeat._kernels import sifting as sifting
     from fastfeat._kernels import structures as structures
 
@@ -28,7 +32,7 @@ class _Build:
     """The kernels that were compiled with one set of flags, each imported on first use."""
 
     if TYPE_CHECKING:
-        from fastfeat._kernels import combs, envelope, soft_envelope, statistics
+        from fastfeat._kernels import combs, envelope, quality, soft_envelope, statistics
 
     def __init__(self, variant: str) -> None:
         self._variant = variant

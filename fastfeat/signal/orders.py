@@ -1,0 +1,144 @@
+"""Order tracking: resample a recording at equal steps of the shaft's angle."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastfeat import _kernels
+from fastfeat._batch import as_signals, for_each_block, positive, whole
+from fastfeat.signal.tachometer import pulse_times
+
+_PULSE_REACH = 16
+_PULSE_STEPS = 512
+# More marks than this only add the timing error of each.
+_MARKS_A_TURN = 8
+# The output has at most this many samples for one of the input.
+_MAX_GROWTH = 64
+
+
+class Tracked(NamedTuple):
+    """A recording as it would be if the shaft had kept its mean speed."""
+
+    signal: np.ndarray
+    """Shape (..., m), float64."""
+    fs: float
+    rpm: float
+    samples_per_turn: int
+    """Pass this as the sample rate, and frequencies come out as orders."""
+
+
+class _Rotation(NamedTuple):
+    turns: float
+    samples: float
+    longest_turn: float
+    """In samples, at the slowest speed."""
+    place_of: Callable[[np.ndarray], np.ndarray]
+    """From turns since the start to places in the recording."""
+
+
+def order_track(
+    x: ArrayLike,
+    *,
+    fs: float,
+    rpm: ArrayLike | None = None,
+    tachometer: ArrayLike | None = None,
+    pulses_per_turn: float = 1,
+    samples_per_turn: int | None = None,
+    n_jobs: int | None = None,
+) -> Tracked:
+    """Take the changes of speed out of a recording, so that its lines are sharp again.
+
+    Parameters
+    ----------
+    x : array, shape (..., n)
+        Channels of one recording.
+    fs : float
+        Sample rate in Hz.
+    rpm : array, optional
+        The speed at equal steps from the first sample to the last: one value a sample, a slower
+        channel, or just the two ends of a ramp.
+    tachometer : array, shape (n,), optional
+        In place of ``rpm``, a tachometer's or encoder's pulses, recorded with ``x``. Missing
+        pulses are made up for. The result runs from the first pulse to the last.
+    pulses_per_turn : float
+    samples_per_turn : int, optional
+        By default enough to lose nothing down to a quarter of the mean speed. With fewer, higher
+        orders are filtered out.
+    n_jobs : int, optional
+
+    Examples
+    --------
+    >>> import fastfeat as ff
+    >>> x = ff.simulate("outer", fs=12_000, duration=4, rpm=(900, 1800))
+    >>> steady = order_track(x, fs=12_000, rpm=(900, 1800))
+    >>> ff.diagnose(steady.signal, fs=steady.fs, rpm=steady.rpm, geometry="6205").verdict
+    'outer'
+    """
+    signals, fs = as_signals(x, min_length=2), positive("fs", fs)
+    n = signals.shape[-1]
+    if rpm is not None and tachometer is None:
+        rotation = _from_speeds(rpm, n, fs)
+    elif tachometer is not None and rpm is None:
+        rotation = _from_pulses(tachometer, n, fs, positive("pulses_per_turn", pulses_per_turn))
+    else:
+        raise ValueError("order_track needs the speed from one source: give rpm or tachometer")
+    mean_turn = rotation.samples / rotation.turns
+    if samples_per_turn is None:
+        samples_per_turn = math.ceil(min(rotation.longest_turn, 4 * mean_turn))
+    length = int(rotation.turns * whole("samples_per_turn", samples_per_turn) + 1e-6) + 1
+    if not 2 <= length <= _MAX_GROWTH * n:
+        raise ValueError(
+            f"samples_per_turn={samples_per_turn} gives {length} samples for {rotation.turns:.3g} "
+            f"turns, which were recorded with {mean_turn:.0f} samples each: choose nearer to that"
+        )
+    places = np.clip(rotation.place_of(np.arange(length) / samples_per_turn), 0, n - 1)
+    resampled = np.empty((*signals.shape[:-1], length))
+    flat = resampled.reshape(-1, length)
+
+    def fill(block: np.ndarray, rows: slice) -> None:
+        _kernels.resample.interpolate(block, places, _pulse(), flat[rows])
+
+    for_each_block(fill, signals, n_jobs, block_samples=2**16, dtype=np.float64)
+    shaft = fs / mean_turn
+    return Tracked(resampled, samples_per_turn * shaft, 60 * shaft, samples_per_turn)
+
+
+def _from_speeds(rpm: ArrayLike, n: int, fs: float) -> _Rotation:
+    speeds = np.atleast_1d(np.asarray(rpm, dtype=np.float64).squeeze())
+    if speeds.ndim != 1 or not (np.isfinite(speeds) & (speeds >= 0)).all() or not speeds.any():
+        raise ValueError(
+            "rpm must be one series of finite speeds that are not negative and not all zero, "
+            f"got {np.array2string(speeds, threshold=6)}"
+        )
+    samples = np.arange(n, dtype=np.float64)
+    rates = np.interp(samples, np.linspace(0, n - 1, len(speeds)), speeds / (60 * fs))
+    turns = np.cumsum(rates) - (rates + rates[0]) / 2
+    longest = 1 / rates.min() if rates.all() else math.inf
+    return _Rotation(turns[-1], n - 1, longest, lambda at: np.interp(at, turns, samples))
+
+
+def _from_pulses(tachometer: ArrayLike, n: int, fs: float, pulses_per_turn: float) -> _Rotation:
+    from scipy.interpolate import PchipInterpolator
+
+    channel = as_signals(tachometer).squeeze()
+    if channel.shape != (n,):
+        raise ValueError(f"tachometer must have the {n} samples of x, got shape {channel.shape}")
+    times, counts = pulse_times(channel, fs)
+    n_marks = max(3, math.ceil(counts[-1] / pulses_per_turn * _MARKS_A_TURN))
+    marks = np.unique(np.linspace(0, len(times) - 1, min(n_marks, len(times))).round().astype(int))
+    times, turns = times[marks], counts[marks] / pulses_per_turn
+    longest = (np.diff(times) / np.diff(turns)).max()
+    return _Rotation(turns[-1], times[-1] - times[0], longest, PchipInterpolator(turns, times))
+
+
+@functools.cache
+def _pulse() -> np.ndarray:
+    """A Kaiser-windowed sinc, flat to 0.4 of the sample rate, as the kernel takes it."""
+    past = np.linspace(0, 1, _PULSE_STEPS + 1)[:, None]
+    distances = past - np.arange(1 - _PULSE_REACH, _PULSE_REACH + 1)
+    pulse = np.sinc(distances) * np.i0(9 * np.sqrt(1 - (distances / _PULSE_REACH) ** 2))
+    return pulse / pulse.sum(axis=1, keepdims=True)

@@ -25,7 +25,6 @@ from fastfeat._storage import (
     listing,
     locate,
     remove_drafts,
-    replacing,
     suffix,
     synced,
     write_json,
@@ -35,7 +34,6 @@ from fastfeat.io import sheet
 from fastfeat.io.files import PathLike
 from fastfeat.manifest.columns import with_numbers
 
-Location = PathLike
 FORMAT = 1
 SUFFIXES = (".parquet", ".csv")
 SIDECAR = ".meta.json"
@@ -258,12 +256,14 @@ def _read_as_written(file: IO[bytes], types: Mapping[str, str]) -> pa.Table:
 def _read_as_saved(path: PathLike) -> pa.Table:
     """A table that a spreadsheet or another program saved, read as a typed manifest is."""
     table = sheet.read_sheet(path, ("bearing", "label", "path", "recording", "start", "flags"))
-    numeric = feature_columns(table) + [name for name in ("fs", "rpm") if name in table]
+    numeric = feature_columns(table) + [name for name in ("fs", "rpm", "start") if name in table]
     for name in numeric:
         if table.attrs.get("separator") == ",":
             with suppress(pa.ArrowInvalid):  # The quick way. Odd cells are left to `numbers`.
                 table[name] = pa.array(table[name]).cast(pa.float64()).to_numpy(False)
         table[name] = sheet.numbers(table[name])
+    if "start" in table and (table["start"] % 1 == 0).all():
+        table["start"] = table["start"].astype("int64")
     text = {name: table[name].fillna("") for name in ("flags",) if name in table}
     text |= {name: table[name] for name in ("recording",) if name in table}
     return to_arrow(with_numbers(table).assign(**text))

@@ -122,3 +122,8 @@ def test_the_draft_of_a_killed_run_is_removed_by_the_next(table, tmp_path):
         (tmp_path / name).touch()
     write_table(table, tmp_path / "t.parquet")
     assert sorted(path.name[:3] for path in tmp_path.iterdir()) == [".u.", "t.p"]
+
+
+def test_a_start_with_a_thousands_separator_is_a_number(tmp_path):
+    (tmp_path / "t.csv").write_text("start;stats__rms\n12 000;0,5\n")
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {"start": [12000], "stats__rms": [0.5]}

@@ -56,12 +56,11 @@ def predict(
     jobs
         Threads to use. By default one for each CPU.
     overwrite
-        Replace a file that fastfeat did not write.
+        Replace a file that is no earlier result of predict.
     json
         Write the model's description, each recording's verdict and the failed files here.
     """
     from fastfeat.extraction import FailedFilesWarning
-    from fastfeat.tables import write_table
 
     trained = ff.load_model(model)
     with (
@@ -71,6 +70,9 @@ def predict(
         result = ff.predict(
             trained,
             source,
+            out=out,
+            summary=summary,
+            overwrite=overwrite,
             dataset=dataset,
             assets=assets,
             fs=fs,
@@ -82,9 +84,6 @@ def predict(
     for failure in result.failures:
         print(f"fastfeat: skipped {failure['path']}: {failure['cause']}", file=sys.stderr)
     print(f"{result}\nThe model: {trained.headline}")
-    for path, table in ((out, result.windows), (summary, result.recordings)):
-        if path:
-            write_table(table, path, overwrite=overwrite)
     if json:
         write_json(json, {"model": trained.to_dict(), **result.to_dict()})
     return 3 if result.failures else 0

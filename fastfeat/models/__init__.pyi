@@ -5,3 +5,10 @@ from .mixture import Rebmix as Rebmix
 from .names import make_model as make_model
 from .nn import BiGRUClassifier as BiGRUClassifier
 from .nn import WDCNNClassifier as WDCNNClassifier
+from .nn import kumar_pipeline as kumar_pipeline
+from .steps import EEMD as EEMD
+from .steps import ModePCA as ModePCA
+from .steps import ModeSelector as ModeSelector
+from .steps import UnitRange as UnitRange
+from .storage import load as load
+from .storage import save as save

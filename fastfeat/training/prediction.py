@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastfeat._storage import locate
 from fastfeat.evaluation.labels import Classes
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import FailedFilesWarning, Settings
 from fastfeat.io.files import PathLike
 from fastfeat.models.labelled import log_odds
-from fastfeat.tables import feature_columns
+from fastfeat.tables import feature_columns, write_table
 from fastfeat.training.model import TrainedModel, load_model
 from fastfeat.training.raw import RATE_TOLERANCE, Progress, RawInput
-from fastfeat.training.source import settings_of, table_of
+from fastfeat.training.source import check_output, settings_of, table_of
 
 INCONCLUSIVE = "inconclusive"
 MAX_ROWS = 40
@@ -75,6 +76,9 @@ def predict(
     model: TrainedModel | PathLike,
     source: Any,
     *,
+    out: PathLike | None = None,
+    summary: PathLike | None = None,
+    overwrite: bool = False,
     dataset: str | None = None,
     assets: Any = None,
     fs: float | None = None,
@@ -90,6 +94,10 @@ def predict(
     model : TrainedModel or path
     source : DataFrame, path or URL
         Recordings, as for ``extract``, or a table that it made with the model's settings.
+    out, summary : path, optional
+        Also write the windows, or the recordings, to this ``.csv`` or ``.parquet`` file.
+    overwrite : bool
+        Replace a file that is no earlier result of ``predict``.
     dataset, assets, fs, rpm, geometry, n_jobs, progress
         As for ``extract``.
 
@@ -97,6 +105,11 @@ def predict(
     --------
     >>> predict("plant.model", "today/", rpm=1480, geometry="6205").recordings  # doctest: +SKIP
     """
+    outputs = [path for path in (out, summary) if path is not None]
+    for path in outputs:
+        check_output(path, overwrite)
+    if len({locate(path)[1] for path in outputs}) < len(outputs):
+        raise ValueError(f"out and summary are both {out}: give each a name of its own")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     settings, raw = Settings.from_dict(trained.settings), None
     if not trained.estimator.columns:
@@ -105,7 +118,9 @@ def predict(
         window, hop = (f"{samples / rate:.9f}s" for samples in settings.in_samples(rate))
         settings = Settings.of([], window, hop, settings.demean)
     described = {"dataset": dataset, "assets": assets, "fs": fs, "rpm": rpm, "geometry": geometry}
-    table, recordings = table_of(source, settings, n_jobs=n_jobs, progress=progress, **described)
+    table, recordings = table_of(
+        source, settings, outputs, n_jobs=n_jobs, progress=progress, **described
+    )
     if recordings is None:
         _require_same_settings(settings_of(table), trained.settings)
     failures = [] if recordings is None else list(table.attrs["failures"])
@@ -122,7 +137,11 @@ def predict(
 
     rows = table.drop(columns=feature_columns(table)).reset_index(drop=True)
     rows.attrs = {}
-    return Prediction(_judge(rows, scores, trained), _summarise(rows, scores, trained), failures)
+    result = Prediction(_judge(rows, scores, trained), _summarise(rows, scores, trained), failures)
+    for target, written in ((out, result.windows), (summary, result.recordings)):
+        if target is not None:
+            write_table(written, target, overwrite=overwrite)
+    return result
 
 
 def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Take a table from ``extract`` or the recordings themselves, whichever the user has."""
 
 import fnmatch
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +12,9 @@ import pyarrow.parquet as pq
 from fastfeat import tables
 from fastfeat._storage import listing, locate, suffix
 from fastfeat.extraction import Settings, extract
-from fastfeat.extraction.manifest import describe
+from fastfeat.extraction.manifest import describe, without_output
 from fastfeat.extraction.settings import Features
+from fastfeat.io.files import PathLike
 
 NO_SETTINGS = (
     "the table does not record how it was extracted, so that cannot be repeated on new "
@@ -21,9 +23,15 @@ NO_SETTINGS = (
 
 
 def table_of(
-    source: Any, features: Features | Settings | None, **options: Any
+    source: Any,
+    features: Features | Settings | None,
+    outputs: Iterable[PathLike] = (),
+    **options: Any,
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The table that ``source`` is, or else the one extracted from it, and then its manifest."""
+    """The table that ``source`` is, or else the one extracted from it, and then its manifest.
+
+    Tables that an earlier run wrote to ``outputs`` are not taken for recordings.
+    """
     if _is_table(source):
         about_signals = options.keys() - {"n_jobs", "progress"}
         if given := sorted(name for name in about_signals if options[name] is not None):
@@ -33,6 +41,8 @@ def table_of(
     manifest = describe(source, **{name: options.pop(name, None) for name in described})
     if "start" in manifest and "flags" in manifest:
         raise ValueError(NO_SETTINGS)
+    for path in outputs:
+        manifest = without_output(manifest, path)
     return extract(manifest, features, **options), manifest
 
 
@@ -41,6 +51,20 @@ def settings_of(table: pd.DataFrame) -> dict[str, Any]:
     if not (stored := table.attrs.get("fastfeat", {}).get("settings")):
         raise ValueError(NO_SETTINGS)
     return stored
+
+
+def check_output(path: PathLike, overwrite: bool) -> None:
+    """Refuse, before any work, a name that ``write_table`` would refuse or that holds features."""
+    fs, name = locate(path)
+    if suffix(name) not in tables.SUFFIXES:
+        raise ValueError(f"{path}: the name of a table must end in .parquet or .csv")
+    if overwrite or not fs.exists(name):
+        return
+    if not tables.is_ours(fs, name) or "verdict" not in tables.read_table(path):
+        raise FileExistsError(
+            f"{path} exists and is not a result of predict: "
+            "choose another name, or replace it with --overwrite (overwrite=True)"
+        )
 
 
 def _is_table(source: Any) -> bool:

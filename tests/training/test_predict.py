@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import resample
+
+import fastfeat as ff
+from fastfeat.extraction import FailedFilesWarning
+from fastfeat.training import raw
+
+
+@pytest.fixture(params=["model", "network"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+def at_rate(recordings, fs):
+    signals = [resample(signal, 2 * fs) for signal in recordings["signal"]]
+    return recordings.assign(signal=signals, fs=fs)
+
+
+def test_new_bearings_are_judged_and_ranked(either, unseen):
+    result = ff.predict(either, unseen.drop(columns=["bearing", "label"]))
+    ranked = result.recordings
+    assert list(ranked["verdict"]) == [name.split("-")[0] for name in ranked["recording"]]
+    assert ranked["score"].is_monotonic_decreasing
+    assert list(ranked["verdict"][-2:]) == ["healthy", "healthy"]
+    assert list(result.windows["start"]) == [0, 6000, 12000, 18000] * 6
+    means = result.windows.groupby("recording")["score_outer"].mean()
+    np.testing.assert_allclose(ranked["score_outer"], means[ranked["recording"]])
+
+
+def test_a_dead_or_broken_stretch_is_never_called_healthy(either, unseen):
+    signal = unseen["signal"].iloc[-1].copy()
+    signal[100], signal[6000:12000] = np.nan, 0.5
+    recordings = unseen.tail(2).assign(signal=[np.zeros_like(signal), signal])
+    result = ff.predict(either, recordings)
+    assert list(result.windows["verdict"]) == ["inconclusive"] * 6 + ["outer"] * 2
+    assert list(result.recordings["verdict"]) == ["outer", "inconclusive"]
+    assert list(result.recordings["judged"]) == [2, 0]
+    assert list(result.recordings["flags"]) == ["flat+nonfinite", "flat"]
+    assert ff.predict(either, recordings.head(1)).windows["score"].isna().all()
+
+
+def test_each_channel_has_its_own_verdict(either, unseen):
+    both = unseen.head(1).assign(signal=[np.stack(unseen["signal"].iloc[[0, 2]].tolist())])
+    ranked = ff.predict(either, both).recordings
+    assert ranked[["channel", "verdict"]].to_numpy().tolist() == [["1", "inner"], ["0", "healthy"]]
+
+
+def test_a_network_gets_faster_recordings_at_its_own_rate(network, unseen, monkeypatch):
+    expected = ff.predict(network, unseen).windows["score"]
+    monkeypatch.setattr(raw, "CHUNK_SAMPLES", 30_000)
+    mixed = pd.concat([at_rate(unseen[:3], 25_600), unseen[3:]])
+    np.testing.assert_allclose(ff.predict(network, mixed).windows["score"], expected, atol=0.02)
+
+
+def test_a_network_refuses_slower_recordings(network, unseen):
+    slow = at_rate(unseen[:1], 8000)
+    with pytest.warns(FailedFilesWarning, match="8000 Hz"):
+        result = ff.predict(network, pd.concat([slow, unseen[1:]]))
+    assert [failure["path"] for failure in result.failures] == ["healthy-1-1"]
+    assert len(result.recordings) == 5
+    with pytest.raises(ValueError, match="needs at least 12000 Hz"):
+        ff.predict(network, slow)
+
+
+def test_statistics_at_a_new_rate_get_a_warning(table, unseen):
+    trained = ff.train(table, features="stats", n_splits=0)
+    with pytest.warns(UserWarning, match="never saw a sample rate of 24000 Hz"):
+        ff.predict(trained, at_rate(unseen, 24_000).drop(columns=["rpm", "geometry"]))
+
+
+def test_the_training_speed_is_never_assumed(model, unseen):
+    with pytest.raises(ValueError, match="rpm"):
+        ff.predict(model, unseen.drop(columns="rpm"))
+
+
+def test_a_table_must_have_the_models_settings(model, unseen):
+    pd.testing.assert_frame_equal(
+        ff.predict(model, ff.extract(unseen, window="0.5s")).windows,
+        ff.predict(model, unseen).windows,
+    )
+    with pytest.raises(ValueError, match=r"window=1s, and the model needs 0\.5s"):
+        ff.predict(model, ff.extract(unseen))
+    with pytest.raises(ValueError, match="faults=None"):
+        ff.predict(model, ff.extract(unseen, "stats", window="0.5s"))
+
+
+def test_only_an_earlier_result_is_replaced_unasked(model, unseen, tmp_path):
+    features, out = tmp_path / "features.parquet", tmp_path / "out.parquet"
+    ff.extract(unseen, out=features)
+    with pytest.raises(FileExistsError, match="not a result of predict"):
+        ff.predict(model, unseen, out=features)
+    assert "stats__rms" in pd.read_parquet(features)
+    with pytest.raises(ValueError, match="a name of its own"):
+        ff.predict(model, unseen, out=out, summary=out)
+    ff.predict(model, unseen, out=out)
+    ff.predict(model, unseen[:1], out=out)
+    assert len(pd.read_parquet(out)) == 4

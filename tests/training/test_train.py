@@ -1,0 +1,146 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastfeat as ff
+from fastfeat.evaluation import fit_model
+from fastfeat.models import steps
+from fastfeat.models.names import MODELS, NETWORKS, make_model
+from fastfeat.models.nn.pipelines import NETWORKS as BUILDERS
+from fastfeat.tables import write_table
+from fastfeat.training import raw, raw_inputs
+
+
+@pytest.fixture
+def brief_networks(monkeypatch):
+    def make_brief(name, seed):
+        model = make_model(name, seed)
+        changes = {"epochs": 1, "batch_size": 4, "n_members": 2}
+        names = {key: key.rpartition("__")[2] for key in model.get_params()}
+        return model.set_params(**{k: changes[v] for k, v in names.items() if v in changes})
+
+    monkeypatch.setattr(raw, "make_model", make_brief)
+
+
+def test_the_stored_score_is_that_of_evaluate(table):
+    trained = ff.train(table, "knn", features="stats", n_splits=5, seed=3)
+    expected = ff.evaluate(table, "knn", features="stats", n_splits=5, seed=3)
+    assert trained.score["macro_auroc"]["values"] == expected.macro_auroc.tolist()
+    assert expected.headline in str(trained)
+    assert trained.trained_on == {"windows": 72, "bearings": 18}
+    assert list(trained.settings["features"]) == ["stats"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_named_model_survives_its_file(name, known, unseen, tmp_path, brief_networks):
+    features = None if name in NETWORKS else "stats__kurtosis,stats__rms"
+    trained = ff.train(known, name, features=features, window="500ms", n_splits=0)
+    trained.save(tmp_path / "pump.model")
+    loaded = ff.load_model(tmp_path / "pump.model")
+    assert loaded.to_dict() == trained.to_dict()
+    windows = ff.predict(tmp_path / "pump.model", unseen).windows
+    pd.testing.assert_frame_equal(windows, ff.predict(trained, unseen).windows, check_exact=True)
+    assert windows["score"].between(0, 1).all()
+
+
+def test_both_lists_of_networks_agree():
+    assert set(BUILDERS) == set(NETWORKS)
+
+
+def test_predict_repeats_the_extraction_of_training(known, unseen, tmp_path):
+    families = [ff.Statistics(convention="panic2020"), ff.FaultBands(recipe="vieira2025")]
+    options = {"window": 4096, "hop": 3000, "demean": False}
+    table, new = (ff.extract(signals, families, **options) for signals in (known, unseen))
+    ff.train(table, "logistic", n_splits=0).save(tmp_path / "model")
+    direct = fit_model(table, "logistic")
+    np.testing.assert_allclose(
+        ff.predict(tmp_path / "model", unseen).windows[["score_inner", "score_outer"]],
+        direct.predict_proba(new[direct.columns].to_numpy()),
+    )
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.parquet", "parts"])
+def test_a_stored_table_gives_the_model_of_its_recordings(name, known, model, tmp_path):
+    ff.extract(known, window="500ms", out=tmp_path / name)
+    assert ff.train(tmp_path / name, n_splits=4).to_dict() == model.to_dict()
+    with pytest.raises(ValueError, match="a table already: leave out window"):
+        ff.train(tmp_path / name, window="1s")
+
+
+def test_eemd_runs_once_whatever_the_splits(known, brief_networks, monkeypatch):
+    decomposed = []
+
+    def counted(x, **options):
+        decomposed.append(len(x))
+        return ff.eemd(x, **options)
+
+    monkeypatch.setattr(steps, "eemd", counted)
+    trained = ff.train(known, "kumar", window=2048, n_splits=2)
+    assert sum(decomposed) == trained.trained_on["windows"] == 18 * 11
+    assert trained.score["n_splits"] == 2
+
+
+def test_a_network_is_evaluated_on_the_splits_of_any_other_model(known, table, brief_networks):
+    rows, X, model = raw_inputs(known, "kumar", window="500ms")
+    assert [name for name, _ in model.steps] == ["select", "pca", "network"]
+    assert (X.shape, X.dtype) == ((72, 11, 6000), np.float32)
+    result = ff.evaluate(rows, model, X=X, n_splits=2)
+    assert result.plan.digest() == ff.evaluate(table, n_splits=2).plan.digest()
+    assert [set(curves) for curves in result.loss_curves] == [{"training", "validation"}] * 2
+
+
+def test_mixed_rates_are_resampled_to_the_lowest():
+    def tones(fs, *frequencies):
+        return sum(np.sin(2 * np.pi * f * np.arange(2 * fs) / fs) for f in frequencies)
+
+    recordings = pd.DataFrame(
+        {"signal": [tones(4000, 50, 900), tones(1000, 50), tones(2560, 50)], "fs": [4e3, 1e3, 2560]}
+    )
+    _, X, _ = raw_inputs(recordings, "wdcnn")
+    np.testing.assert_allclose(X, np.tile(tones(1000, 50)[:1000], (6, 1)), atol=1e-5)
+    with pytest.raises(ValueError, match=r"as a duration, such as '0\.5s'"):
+        raw_inputs(recordings, "wdcnn", window=500)
+
+
+def test_the_real_recordings_by_their_data_sets_name(data):
+    trained = ff.train(data / "cwru", dataset="cwru", n_splits=10)
+    assert trained.score["scheme"] == "CWRU protocol"
+    assert trained.score["macro_auroc"]["mean"] > 0.85
+
+
+def test_a_score_is_never_taken_on_seen_bearings(table):
+    lone = table[table["bearing"].str.endswith("-1")]
+    with pytest.raises(ValueError, match=r"could not be scored.*--n-splits 0"):
+        ff.train(lone)
+    assert "Not scored" in str(ff.train(lone, n_splits=0))
+
+
+def test_what_predict_could_not_repeat_is_refused(table, tmp_path):
+    with pytest.raises(ValueError, match="did not compute the column 'plant__load'"):
+        ff.train(table.assign(plant__load=1.0), "logistic")
+    bare = table.copy()
+    bare.attrs = {}
+    write_table(bare, tmp_path / "bare.parquet")
+    table.assign(path="pump.wav").to_csv(tmp_path / "bare.csv", index=False)
+    for source in (bare, tmp_path / "bare.parquet", tmp_path / "bare.csv"):
+        with pytest.raises(ValueError, match="does not record how it was extracted"):
+            ff.train(source)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "forrest"}, "no model 'forrest'"),
+        ({"model": "wdcnn", "features": "stats"}, "leave out features"),
+        ({"n_splits": -1}, "n_splits"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_read(options, message):
+    with pytest.raises(ValueError, match=message):
+        ff.train("no/such/folder", **options)
+
+
+def test_a_bare_estimator_is_no_trained_model(tmp_path):
+    ff.models.save(ff.models.UnitRange(), tmp_path / "step")
+    with pytest.raises(ff.ReadError, match="no model from train"):
+        ff.load_model(tmp_path / "step")

@@ -10,7 +10,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("fastfeat/_kernels")
-BUILT_ONCE = {"cpu", "fftw", "scratch", "transform"}
+BUILT_ONCE = {"cpu", "fftw", "scratch", "support", "transform"}
 ALSO_FLOAT32 = {"combs", "envelope", "quality", "soft_envelope", "statistics"}
 
 if sysconfig.get_platform().startswith("win"):
@@ -22,6 +22,8 @@ AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 LEVELS = {"baseline": []}
 if sysconfig.get_platform().endswith("x86_64"):
     LEVELS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"]}
+if chosen := os.environ.get("FASTFEAT_BUILD_LEVELS"):
+    LEVELS = {name: LEVELS[name] for name in chosen.split(",")}
 
 
 def extension(name: str, source: Path, flags: list[str]) -> Extension:
@@ -52,7 +54,12 @@ def builds(translated: Extension) -> list[Extension]:
 
 
 translated = cythonize(
-    [path.as_posix() for path in sorted(KERNELS.glob("*.pyx"))],
+    [
+        # Cython's own support code, compiled once and not into every build of every kernel.
+        Extension("fastfeat._kernels.support", ["support.c"]),
+        *(path.as_posix() for path in sorted(KERNELS.glob("*.pyx"))),
+    ],
+    shared_utility_qualified_name="fastfeat._kernels.support",
     build_dir="build/cython",
     compiler_directives={
         "language_level": 3,

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastfeat._kernels.cpu import supported_levels
+try:
+    from fastfeat._kernels.cpu import supported_levels
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"the kernels in {Path(__file__).parent} are not built: leave fastfeat's source folder, "
+        "or build them there with pip install -e ."
+    ) from error
 
 if TYPE_CHECKING:
     from fastfeat._kernels import delimited as delimited

@@ -77,7 +77,7 @@ class Demodulation:
         max_frequency: float | None,
     ) -> None:
         fs = positive("fs", fs)
-        self.bins = range(1, n // 2 + 1) if band is None else _band_bins(band, n, fs)
+        self.bins = range(1, n // 2 + 1) if band is None else band_bins(band, n, fs)
         self.squared, self.prewhiten = squared, prewhiten
         top = fs if max_frequency is None else min(fs, positive("max_frequency", max_frequency))
         self.frequencies = np.arange(min(n // 2, int(top * n / fs + _ON_BIN)) + 1) * fs / n
@@ -110,7 +110,7 @@ class Demodulation:
         )
 
 
-def _band_bins(band: tuple[float, float], n: int, fs: float) -> range:
+def band_bins(band: tuple[float, float], n: int, fs: float) -> range:
     if np.shape(band) != (2,) or not 0 <= band[0] < band[1] <= fs / 2:
         raise ValueError(
             f"band must be (low, high) with 0 <= low < high <= fs / 2 = {fs / 2:g} Hz, got {band!r}"

@@ -1,0 +1,48 @@
+"""What the gate counts. This file uses public names only, so that it runs on other commits too."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import fastfeat as ff
+
+FS = 12_000
+BAND = (2_000, 4_000)
+
+
+def noise(*shape: int) -> np.ndarray:
+    # The one stream that NumPy promises never to change.
+    return np.random.RandomState(0).standard_normal(shape)
+
+
+def vibration(count: int, n: int) -> np.ndarray:
+    """Windows of ringing impacts at 107 Hz, a shaft line at 30 Hz, noise and an offset."""
+    t = np.arange(count * n) / FS
+    since_impact = t % (1 / 107.3)
+    impacts = np.exp(-900 * since_impact) * np.sin(2 * np.pi * 3100 * since_impact)
+    x = impacts + 0.2 * np.sin(2 * np.pi * 29.95 * t) + 0.2 * noise(count * n) + 0.05
+    return x.reshape(count, n)
+
+
+def workloads() -> dict[str, Callable[[], object]]:
+    short, long = vibration(256, 2048), vibration(40, 12_000)
+    rows = noise(600, 6) + 3 * (np.arange(600) % 3)[:, np.newaxis]
+    faults = partial(ff.FaultBands, fs=FS, rpm=1797, geometry="6205", n_jobs=1)
+    statistics = partial(ff.statistics, fs=FS, n_jobs=1)
+    envelope = partial(ff.envelope_spectrum, fs=FS, band=BAND, n_jobs=1)
+    return {
+        "statistics": partial(statistics, short),
+        "statistics, float32": partial(statistics, long.astype(np.float32)),
+        "envelope": partial(envelope, short),
+        "squared envelope, float32": partial(envelope, long.astype(np.float32), squared=True),
+        "EMD": partial(ff.emd, short[:8], n_jobs=1),
+        "EEMD with S = 4": partial(ff.eemd, short[0], n_members=6, s_number=4, n_jobs=1),
+        "CEEMDAN": partial(ff.ceemdan, short[0], n_members=6, n_jobs=1),
+        "quality flags": partial(ff.quality_flags, np.tile(short, (8, 1)), n_jobs=1),
+        "FaultBands": partial(faults().transform, long),
+        "kurtogram": partial(ff.kurtogram, long[:8], fs=FS, n_jobs=1),
+        "order tracking": partial(ff.order_track, long, fs=FS, rpm=[1700, 1900], n_jobs=1),
+        "Mclust": partial(ff.models.Mclust(3, n_jobs=1).fit, rows),
+        "Rebmix": partial(ff.models.Rebmix().fit, rows),
+    }

@@ -1,0 +1,66 @@
+"""Races under pytest-benchmark: our function and its peers on one job, and the ratios of them."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+OURS = "fastfeat"
+
+
+@dataclass(frozen=True)
+class Ratio:
+    job: str
+    peer: str
+    our_seconds: float
+    peer_seconds: float
+    target: float | None
+
+    @property
+    def speedup(self) -> float:
+        return self.peer_seconds / self.our_seconds
+
+    @property
+    def met(self) -> bool:
+        return self.target is None or self.speedup >= self.target
+
+    def __str__(self) -> str:
+        verdict = f"target {self.target:<5g}{'met' if self.met else 'MISSED'}" if self.target else ""
+        times = "".join(f"{seconds * 1e6:>14,.1f}" for seconds in (self.our_seconds, self.peer_seconds))
+        return f"{self.job:<44}{self.peer:<16}{times} µs{self.speedup:>8.2f} x  {verdict}"
+
+
+def race(
+    benchmark: Any, job: str, runner: str, function: Callable, x: Any, target: float | None = None
+) -> None:
+    """Time ``function(x)``. A peer's ``target`` is how many times as fast we mean to be."""
+    benchmark.group = job
+    benchmark.extra_info.update(runner=runner, target=target, windows=len(x))
+    benchmark(function, x)
+
+
+def ratios(benchmarks: Iterable[dict[str, Any]]) -> list[Ratio]:
+    """Least times a window, from the benchmarks of pytest-benchmark's JSON."""
+    runs = {(run["group"], run["extra_info"]["runner"]): run for run in benchmarks}
+    seconds = {key: run["stats"]["min"] / run["extra_info"]["windows"] for key, run in runs.items()}
+    return [
+        Ratio(job, runner, seconds[job, OURS], seconds[job, runner], run["extra_info"]["target"])
+        for (job, runner), run in runs.items()
+        if runner != OURS and (job, OURS) in runs
+    ]
+
+
+def run_races(path: str, report: str, *options: str) -> list[Ratio]:
+    """Run the races in a test file on one thread, and keep pytest-benchmark's JSON in ``report``."""
+    Path(report).parent.mkdir(parents=True, exist_ok=True)
+    with threadpool_limits(1):
+        status = pytest.main(
+            [path, "-q", "--benchmark-quiet", f"--benchmark-json={report}", *options]
+        )
+    if status != 0:
+        raise SystemExit(status)
+    return ratios(json.loads(Path(report).read_text())["benchmarks"])

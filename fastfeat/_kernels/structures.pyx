@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from libc.math cimport atan2, cos, exp, fabs, log, sin
+from libc.math cimport exp, fabs, log, sqrt
 
 cdef enum:
     MAX_ROUNDS = 100
@@ -94,42 +94,44 @@ def variances(
 
 
 cdef inline void turn(
-    double* a, double* b, Py_ssize_t d, Py_ssize_t stride, double cosine, double sine
+    double* a, double* b, Py_ssize_t size, double cosine, double sine
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef double first
-    for i in range(d):
-        first = a[i * stride]
-        a[i * stride] = cosine * first + sine * b[i * stride]
-        b[i * stride] = cosine * b[i * stride] - sine * first
+    for i in range(size):
+        a[i], b[i] = cosine * a[i] + sine * b[i], cosine * b[i] - sine * a[i]
 
 
 cdef double sweep(
-    double[:, :, ::1] scatters, const double[:, ::1] variances, double[:, ::1] axes
+    double[:, :, ::1] scatters,
+    const double[:, ::1] precisions,
+    double[:, ::1] axes,
+    double negligible,
 ) noexcept nogil:
     """Turn each pair of axes by its best angle (Flury and Gautschi), and return what that gained.
 
     For fixed variances the deviance is ``along * cos(2 angle) + across * sin(2 angle)``.
     """
-    cdef Py_ssize_t count = scatters.shape[0], d = axes.shape[0], i, j, k
-    cdef double contrast, along, across, angle, cosine, sine, gain = 0
+    cdef Py_ssize_t count = scatters.shape[2], d = axes.shape[0], i, j, k, row
+    cdef double contrast, along, across, radius, gain, cosine, sine, total = 0
     for i in range(d):
         for j in range(i):
             along = across = 0
             for k in range(count):
-                contrast = 1 / variances[k, i] - 1 / variances[k, j]
-                along += contrast * (scatters[k, i, i] - scatters[k, j, j]) / 2
-                across += contrast * scatters[k, i, j]
-            if across == 0:
+                contrast = precisions[k, i] - precisions[k, j]
+                along += contrast * (scatters[i, i, k] - scatters[j, j, k]) / 2
+                across += contrast * scatters[i, j, k]
+            radius = sqrt(along * along + across * across)
+            gain = radius + along if along > 0 else across * across / (radius - along)
+            if not gain > negligible:
                 continue
-            angle = atan2(-across, -along) / 2
-            cosine, sine = cos(angle), sin(angle)
-            gain += 2 * sine * (along * sine - across * cosine)
-            turn(&axes[i, 0], &axes[j, 0], d, 1, cosine, sine)
-            for k in range(count):
-                turn(&scatters[k, i, 0], &scatters[k, j, 0], d, 1, cosine, sine)
-                turn(&scatters[k, 0, i], &scatters[k, 0, j], d, d, cosine, sine)
-    return gain
+            total += gain
+            sine = sqrt(gain / (2 * radius))
+            cosine = -across / (2 * radius * sine)
+            turn(&axes[i, 0], &axes[j, 0], d, cosine, sine)
+            turn(&scatters[i, 0, 0], &scatters[j, 0, 0], d * count, cosine, sine)
+            for row in range(d):
+                turn(&scatters[row, i, 0], &scatters[row, j, 0], count, cosine, sine)
+    return total
 
 
 def common_axes(
@@ -142,9 +144,9 @@ def common_axes(
 ):
     """Improve the shared ``axes`` (rows) in place, and return the variances along them.
 
-    ``scatters`` are expressed in those axes, and turn with them.
+    ``scatters``, shaped (d, d, components), are expressed in those axes and turn with them.
     """
-    cdef Py_ssize_t count = scatters.shape[0], d = axes.shape[0], k, i, rounds
+    cdef Py_ssize_t count = scatters.shape[2], d = axes.shape[0], k, i, rounds
     out_array = np.empty((count + 1, d))
     cdef double[:, ::1] spreads = np.empty((count, d)), out = out_array
     cdef double largest
@@ -154,11 +156,14 @@ def common_axes(
             for k in range(count):
                 largest = 0
                 for i in range(d):
-                    largest = max(largest, scatters[k, i, i])
+                    largest = max(largest, scatters[i, i, k])
                 for i in range(d):
-                    spreads[k, i] = max(scatters[k, i, i], 1e-15 * largest)
+                    spreads[k, i] = max(scatters[i, i, k], 1e-15 * largest)
             solve_variances(spreads, counts, equal_volume, shape, out)
             if settled or rounds == MAX_ROUNDS:
                 break
-            settled = sweep(scatters, out, axes) <= least_gain
+            for k in range(count):
+                for i in range(d):
+                    out[k, i] = 1 / out[k, i]
+            settled = sweep(scatters, out, axes, least_gain / (d * d)) <= least_gain
     return out_array[:count]

@@ -84,7 +84,7 @@ def _with_common_axes(
     least_gain = LEAST_GAIN * counts.sum()
     variances = [
         _kernels.structures.common_axes(
-            guess @ scatters @ guess.T, counts, equal_volume, shape, guess, least_gain
+            (guess @ scatters @ guess.T).T.copy(), counts, equal_volume, shape, guess, least_gain
         )
         for guess in guesses
     ]

@@ -14,6 +14,7 @@ from .io import Recording as Recording
 from .io import read as read
 from .manifest import read_manifest as read_manifest
 from .manifest import scan as scan
+from .ranking import diagnose_all as diagnose_all
 from .signal.diagnosis import diagnose as diagnose
 from .signal.emd import ceemdan as ceemdan
 from .signal.emd import eemd as eemd

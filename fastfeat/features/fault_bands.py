@@ -45,6 +45,9 @@ class FaultBands(FeatureFamily):
     rpm : float or array, optional
         Shaft speed: one for all windows, or one for each.
     geometry : Geometry or str, optional
+    band : (low, high) or "kurtogram", optional
+        Demodulate this band in Hz, or the one that each window's kurtogram picks, in place of
+        the search over octaves. One stray spike can capture a kurtogram.
     recipe : {"comb", "vieira2025"}
         "vieira2025" gives the features of that paper instead: the envelope's amplitude at five
         harmonics of each fault frequency, in columns such as ``faults__outer_peak1``.
@@ -68,12 +71,14 @@ class FaultBands(FeatureFamily):
         fs: float | None = None,
         rpm: ArrayLike | None = None,
         geometry: Geometry | str | None = None,
+        band: faults.BandChoice = None,
         recipe: str = "comb",
         n_jobs: int | None = None,
     ) -> None:
         self.fs = fs
         self.rpm = rpm
         self.geometry = geometry
+        self.band = band
         self.recipe = recipe
         self.n_jobs = n_jobs
 
@@ -81,6 +86,8 @@ class FaultBands(FeatureFamily):
         if self.recipe not in RECIPES:
             raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, got {self.recipe!r}")
         if self.recipe == "vieira2025":
+            if self.band is not None:
+                raise ValueError("the recipe 'vieira2025' has a band of its own: leave band out")
             harmonics = range(1, faults.PAPER_HARMONICS + 1)
             return [f"{fault}_peak{harmonic}" for fault in FAULTS for harmonic in harmonics]
         return [f"{comb}_{what}_{kind}" for kind, comb, what in _COLUMNS]
@@ -94,7 +101,7 @@ class FaultBands(FeatureFamily):
         if self.recipe == "vieira2025":
             return faults.paper_peaks(block).reshape(features.shape)
         combs = faults.bearing_combs(block.geometry)
-        for rows, search in faults.line_searches(block):
+        for rows, search in faults.line_searches(block, self.band):
             found = {
                 "white": search.measure(map(search.ratios, search.octaves()), combs),
                 "plain": search.measure([search.ratios(search.plain_band())], combs),

@@ -8,8 +8,21 @@ from numpy.typing import ArrayLike
 
 from fastfeat._batch import as_signals, for_each_block, positive
 from fastfeat.signal.block import WindowBlock
-from fastfeat.signal.evidence import FAULT_STRENGTH, Evidence, weigh
-from fastfeat.signal.faults import TURNS_TO_MEASURE, TURNS_TO_RESOLVE, fastest_rpm, line_searches
+from fastfeat.signal.evidence import (
+    FAINT_STRENGTH,
+    FAULT_STRENGTH,
+    MAINS,
+    MAINS_DRIFT,
+    Evidence,
+    weigh,
+)
+from fastfeat.signal.faults import (
+    TURNS_TO_MEASURE,
+    TURNS_TO_RESOLVE,
+    BandChoice,
+    fastest_rpm,
+    line_searches,
+)
 from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
 from fastfeat.signal.windowing import windows
 
@@ -17,10 +30,8 @@ from fastfeat.signal.windowing import windows
 # length keep the threshold's meaning, and follow a speed that drifts.
 STRETCH_TURNS = 60
 
-_FAINT = 2.5
 # By how much an unexplained comb must pass the threshold and every fault to cast doubt on both.
 _STRAY_LEAD = 1.5
-_MAINS_LINES = np.array([50, 60, 100, 120])
 _PARTS = {"inner": "inner race", "outer": "outer race", "ball": "ball", "cage": "cage"}
 
 
@@ -51,7 +62,13 @@ class Diagnosis:
 
 
 def diagnose(
-    x: ArrayLike, *, fs: float, rpm: float, geometry: Geometry | str, n_jobs: int | None = None
+    x: ArrayLike,
+    *,
+    fs: float,
+    rpm: float,
+    geometry: Geometry | str,
+    band: BandChoice = None,
+    n_jobs: int | None = None,
 ) -> Diagnosis:
     """Look for each fault's lines in a recording's envelope spectra. Nothing is trained.
 
@@ -68,6 +85,8 @@ def diagnose(
     rpm : float
         Shaft speed. It may be 2% off. For a speed ramp, see :func:`fastfeat.order_track`.
     geometry : Geometry or str
+    band : (low, high) or "kurtogram", optional
+        Demodulate only this band in Hz, or the kurtogram's. By default every octave is tried.
     n_jobs : int, optional
 
     Examples
@@ -91,24 +110,37 @@ def diagnose(
             f"at {rpm:g} rpm: check that fs is in Hz"
         )
     channels = (
-        replace(_diagnose_channel(signal, fs, rpm, bearing, n_jobs), channel=channel)
+        replace(_diagnose_channel(signal, fs, rpm, bearing, band, n_jobs), channel=channel)
         for channel, signal in enumerate(np.atleast_2d(signals))
     )
     return max(channels, key=lambda diagnosis: diagnosis.urgency)
 
 
 def _diagnose_channel(
-    signal: np.ndarray, fs: float, rpm: float, geometry: Geometry, n_jobs: int | None
+    signal: np.ndarray,
+    fs: float,
+    rpm: float,
+    geometry: Geometry,
+    band: BandChoice,
+    n_jobs: int | None,
 ) -> Diagnosis:
     shaft, expected = rpm / 60, geometry.frequencies(rpm)
     turns = len(signal) / fs * shaft
     too_short = (
         f"The recording holds {turns:.2g} turns of the shaft, too few to resolve fault lines. "
-        f"At {rpm:g} rpm it needs {TURNS_TO_RESOLVE / shaft:.2g} s, and {STRETCH_TURNS / shaft:.2g} s "
-        "is better."
+        f"At {rpm:g} rpm it needs {TURNS_TO_RESOLVE / shaft:.3g} s, "
+        f"and {STRETCH_TURNS / shaft:.3g} s is better."
     )
-    stretches = _stretches(signal, fs / shaft) if turns >= TURNS_TO_MEASURE else signal[None]
-    found = _weigh_each(stretches, fs, rpm, geometry, n_jobs)
+    stretches = _stretches(signal, fs / shaft)
+    weighed: list[Evidence | None] = [None] * len(stretches)
+
+    def weigh_one(samples: np.ndarray, rows: slice) -> None:
+        for _, search in line_searches(WindowBlock(samples, fs, np.array([rpm]), geometry), band):
+            weighed[rows.start] = weigh(search, fs)
+
+    if turns >= TURNS_TO_MEASURE:
+        for_each_block(weigh_one, stretches, n_jobs, block_samples=1)
+    found = [evidence for evidence in weighed if evidence]
     if not found:
         unusable = "The signal is constant, or has a NaN or an infinity in every stretch."
         reason = too_short if turns < TURNS_TO_RESOLVE else unusable
@@ -128,9 +160,9 @@ def _diagnose_channel(
 
     worst = max(FAULTS, key=scores.__getitem__)
     shown, bin_width = max(found, key=lambda e: e.strengths[worst]), fs / stretches.shape[1]
-    band = (shown.band.low * bin_width, shown.band.high * bin_width)
+    edges = (shown.band.low * bin_width, shown.band.high * bin_width)
     spectrum = (np.arange(len(shown.ratios)) * bin_width, shown.ratios)
-    return Diagnosis(verdict, scores, reason, rpm, geometry, lines, band=band, spectrum=spectrum)
+    return Diagnosis(verdict, scores, reason, rpm, geometry, lines, band=edges, spectrum=spectrum)
 
 
 def _stretches(signal: np.ndarray, samples_a_turn: float) -> np.ndarray:
@@ -141,19 +173,6 @@ def _stretches(signal: np.ndarray, samples_a_turn: float) -> np.ndarray:
     # A last tenth of a stretch is not worth another.
     gaps = math.ceil(len(signal) / length - 1.1)
     return windows(signal, length, hop=(len(signal) - length) // gaps if gaps else length)
-
-
-def _weigh_each(
-    stretches: np.ndarray, fs: float, rpm: float, geometry: Geometry, n_jobs: int | None
-) -> list[Evidence]:
-    found: list[Evidence | None] = [None] * len(stretches)
-
-    def weigh_one(samples: np.ndarray, rows: slice) -> None:
-        for _, search in line_searches(WindowBlock(samples, fs, np.array([rpm]), geometry)):
-            found[rows.start] = weigh(search, fs)
-
-    for_each_block(weigh_one, stretches, n_jobs, block_samples=1)
-    return [evidence for evidence in found if evidence]
 
 
 def _upper_mean(values: list[float]) -> float:
@@ -176,7 +195,7 @@ def _judge(
         )
     if scores[worst] < FAULT_STRENGTH:
         faint = f" The {_PARTS[worst]}'s are faintly there: compare with a later recording."
-        return "healthy", "No fault's lines stand out." + faint * (scores[worst] >= _FAINT)
+        return "healthy", "No fault's lines stand out." + faint * (scores[worst] >= FAINT_STRENGTH)
     reason = f"The {_PARTS[worst]}'s lines stand out, at {lines[worst]:.1f} Hz and its harmonics."
     if scores[second] >= FAULT_STRENGTH:
         reason += f" So do the {_PARTS[second]}'s, at {lines[second]:.1f} Hz."
@@ -186,4 +205,4 @@ def _judge(
 
 
 def _is_mains(frequency: float) -> bool:
-    return bool(np.isclose(frequency, _MAINS_LINES, rtol=0.003).any())
+    return bool(np.isclose(frequency, np.outer(MAINS, [1, 2]), rtol=MAINS_DRIFT).any())

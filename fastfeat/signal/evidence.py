@@ -10,6 +10,9 @@ from fastfeat.signal.geometry import FAULTS
 # Noise stays under 2.5. Sound bearings do show faint lines, up to about 2 in any one band, and
 # the best of several bands is a little higher. Clear faults give 3.5 or more.
 FAULT_STRENGTH = 3.0
+FAINT_STRENGTH = 2.5
+MAINS = (50, 60)
+MAINS_DRIFT = 0.002
 # Enough for a stated speed that is 2% off and for slip on top of that.
 TOLERANCE = 0.035
 
@@ -40,13 +43,12 @@ class Evidence:
 
 def weigh(search: LineSearch, fs: float) -> Evidence | None:
     """The evidence in a search of one window, or None if it is constant or not finite."""
-    # A second set of octaves, halfway between, holds a resonance that an edge would cut in two.
-    bands = search.octaves() + search.octaves(top=0.5**0.5)
-    hum = min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins
-    bands = [band for band in bands if band.high > hum]
+    bands = search.octaves() if search.chosen else _bands(search, fs)
     # What folds back would put a knock's high harmonics between the shaft's lines.
     spectra = [search.ratios(band, oversampling=2) for band in bands]
     combs = bearing_combs(search.geometry)
+    for mains in MAINS:
+        spectra = _without_hum(spectra, mains * 2 * search.n_bins / fs, combs[:, 0] * search.turns)
     # A cage's harmonics, like the shaft's, are so many that any other comb finds some of them.
     combs[[_SHAFT, _CAGE], -1] = _SHAFT_FIT, 2 * search.geometry.n_balls
 
@@ -59,7 +61,7 @@ def weigh(search: LineSearch, fs: float) -> Evidence | None:
     lead, unexplained = _lead(found, combs[:, 0] * found[:, _SCALE] * search.turns[0]), spectra
     if found[lead, _STRENGTH] >= FAULT_STRENGTH:
         family = _family(search, COMBS[lead], combs[lead, 0], found[lead, _SCALE])
-        unexplained = [np.where(family[: r.shape[1]], np.minimum(r, 1), r) for r in spectra]
+        unexplained = _without(spectra, *family)
         others = np.isin(range(len(COMBS)), [_SHAFT, lead], invert=True)
         found[others] = fit(unexplained)[others]
 
@@ -75,6 +77,16 @@ def weigh(search: LineSearch, fs: float) -> Evidence | None:
     )
 
 
+def _bands(search: LineSearch, fs: float) -> list[Band]:
+    hum = int(min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins)
+    # A second set of octaves, halfway between, holds a resonance that an edge would cut in two.
+    octaves = search.octaves() + search.octaves(top=0.5**0.5)
+    bands = [band._replace(low=max(band.low, hum // 2)) for band in octaves if band.high > hum]
+    # On a fast shaft the octaves stop early, and the resonance may lie below them.
+    lowest = min(bands)
+    return [*bands, lowest._replace(low=hum)] if lowest.low > hum > 0 else bands
+
+
 def _lead(found: np.ndarray, places: np.ndarray) -> int:
     """The comb whose lines are explained first."""
     struck, places = found[_STRUCK], places[_STRUCK]
@@ -87,24 +99,44 @@ def _lead(found: np.ndarray, places: np.ndarray) -> int:
     return _STRUCK.start + int(alike[struck[alike][:, [_STRENGTH, _SIDEBANDS]].sum(1).argmax()])
 
 
-def _family(search: LineSearch, fault: str, order: float, scale: float) -> np.ndarray:
-    """The bins that hold a fault's harmonics, their sidebands and the lines of its modulation."""
+def _family(
+    search: LineSearch, fault: str, order: float, scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places and margins of a fault's harmonics, their sidebands and its modulation."""
     cage, shaft = search.geometry.ftf, scale * search.turns[0]
     spacings = {"inner": [1], "outer": [1, cage], "ball": [cage], "cage": [0]}[fault]
     offsets = shaft * np.outer(spacings, range(-_SIDEBAND_PAIRS, _SIDEBAND_PAIRS + 1)).ravel()
     harmonics = np.arange(search.reach / (order * shaft) + 1)[:, None]
     lines = harmonics * order * shaft + offsets
     # The fit's error grows with the harmonic, and slip moves the sidebands.
-    margins = 1 + harmonics / (2 * HARMONICS) + np.abs(offsets) / 100
-    distances = np.abs(np.arange(search.reach) - lines.reshape(-1, 1))
-    return (distances <= margins.reshape(-1, 1)).any(axis=0)
+    return lines, 1 + harmonics / (2 * HARMONICS) + np.abs(offsets) / 100
+
+
+def _without(spectra: list[np.ndarray], lines: np.ndarray, margins: np.ndarray) -> list[np.ndarray]:
+    """The spectra, cut down to their background around each line."""
+    bins = np.arange(max(ratios.shape[1] for ratios in spectra))
+    near = (np.abs(bins - lines.reshape(-1, 1)) <= margins.reshape(-1, 1)).any(axis=0)
+    return [np.where(near[: r.shape[1]], np.minimum(r, 1), r) for r in spectra]
+
+
+def _without_hum(spectra: list[np.ndarray], mains: float, combs: np.ndarray) -> list[np.ndarray]:
+    """Take out the harmonics of the mains, if its odd ones show and are not one of ``combs``."""
+    multiples = np.outer(combs, range(1, HARMONICS + 1))
+    if np.isclose(multiples, mains, rtol=TOLERANCE).any():
+        return spectra
+    odd = (mains * np.arange(1, 2 * HARMONICS, 2)[:, None] + [0, 1]).astype(int)
+    peaks = (r[0, odd].max(axis=1) for r in spectra if odd.max() < r.shape[1])
+    if not any(np.log1p(np.median(peak)) >= FAINT_STRENGTH for peak in peaks):
+        return spectra
+    lines = np.arange(mains, spectra[0].shape[1], mains)
+    return _without(spectra, lines, 1.5 + MAINS_DRIFT * lines)
 
 
 def _stray(
     search: LineSearch, spectra: list[np.ndarray], shaft_comb: np.ndarray
 ) -> tuple[float, float]:
     """The strength and order of the clearest comb that is out of step with the shaft."""
-    nominal = np.exp(np.arange(np.log(1.5), np.log(2 * search.geometry.bpfi), 1.9 * TOLERANCE))
+    nominal = np.exp(np.arange(np.log(1.2), np.log(2 * search.geometry.bpfi), 1.9 * TOLERANCE))
     combs = np.vstack([shaft_comb, np.outer(nominal, [1, 0, 0])])
     found = search.measure(spectra, combs, TOLERANCE)[0]
     orders = combs[:, 0] * found[:, _SCALE]

@@ -1,6 +1,7 @@
 """How far the lines of each bearing fault stand out of a window's envelope spectra."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +11,9 @@ import numpy as np
 
 from fastfeat import _fft, _kernels
 from fastfeat.signal.block import WindowBlock
+from fastfeat.signal.envelope import band_bins
 from fastfeat.signal.geometry import FAULTS, Geometry
+from fastfeat.signal.kurtogram import kurtogram
 
 # In the order they are fitted: one that is discounted comes before those it could pass for.
 COMBS = ("shaft", "cage", "inner", "outer", "ball")
@@ -29,6 +32,10 @@ _WIDEST_VECTOR = 16
 # Pre-whitening cuts tones down to this many times the level around them.
 _TONE_CAP = 3.0
 _SHAFT_HARMONICS_FITTED = 8
+# A band's envelope has lines up to the band's width, which should be this share of their reach.
+_NARROWEST = 0.75
+
+BandChoice = tuple[float, float] | str | None
 
 
 class Band(NamedTuple):
@@ -49,16 +56,24 @@ class LineSearch:
     """Turns of the shaft in each window, which is also the shaft's frequency in bins."""
     geometry: Geometry
     reach: int
+    chosen: tuple[int, int] | None = None
+    """The bins of a band that takes the place of the search over octaves."""
 
     def octaves(self, top: float = 1.0) -> list[Band]:
-        """Pre-whitened, from ``top`` times the Nyquist frequency down, while they hold the lines."""
+        """Pre-whitened octaves, down from ``top`` times the Nyquist frequency."""
+        if self.chosen:
+            return [Band(*self.chosen, prewhiten=True)]
         edges = [int(top * self.n_bins), int(top * self.n_bins) // 2]
-        while edges[-1] // 2 >= 0.75 * self.reach:
+        while edges[-1] // 2 >= _NARROWEST * self.reach:
             edges.append(edges[-1] // 2)
+        # The next octave is too narrow to stand alone, but a low resonance may lie in it.
+        edges[-1] = max(1, edges[-1] // 2)
         return [Band(low, high, prewhiten=True) for high, low in pairwise(edges)]
 
     def plain_band(self) -> Band:
         """The octaves as one band, as they are, without the top one unless it is alone."""
+        if self.chosen:
+            return Band(*self.chosen, prewhiten=False)
         lowest = self.octaves()[-1]
         return Band(lowest.low, max(lowest.high, self.n_bins // 2), prewhiten=False)
 
@@ -107,10 +122,12 @@ def bearing_combs(geometry: Geometry) -> np.ndarray:
     )
 
 
-def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]:
+def line_searches(
+    block: WindowBlock, band: BandChoice = None
+) -> Iterator[tuple[list[int], LineSearch]]:
     """Groups of rows that can be searched together. Rows that cannot be searched are in none.
 
-    A window's group follows from its own speed, so its neighbours cannot change its features.
+    A window's group follows from its own speed and samples, so its neighbours do not matter.
     """
     assert block.rpm is not None
     assert block.geometry is not None
@@ -119,17 +136,39 @@ def line_searches(block: WindowBlock) -> Iterator[tuple[np.ndarray, LineSearch]]
     top_order = max(block.geometry.orders.values())
     usable = (turns >= TURNS_TO_MEASURE) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
     highest_line = (HARMONICS * top_order + 1) * (1 + TOLERANCE) * turns[usable] + 3
-    reaches = np.zeros(count, int)
-    reaches[usable] = 2 ** (np.ceil(4 * np.log2(highest_line)) / 4)
+    reaches = (2 ** (np.ceil(4 * np.log2(highest_line)) / 4)).astype(int)
 
     spectra = np.empty((count, 2, n // 2 + 1 + _WIDEST_VECTOR), np.float32)
     _kernels.for_dtype(block.samples.dtype).soft_envelope.narrow_spectra(
         block.samples, _fft.real_plan(n, block.samples.dtype.type), block.spectra, spectra
     )
-    for reach in set(reaches[usable].tolist()):
-        rows = np.flatnonzero(reaches == reach)
+    groups = defaultdict(list)
+    for row, reach in zip(np.flatnonzero(usable).tolist(), reaches.tolist(), strict=True):
+        groups[reach, _chosen_bins(block, row, band, reach)].append(row)
+    for (reach, chosen), rows in groups.items():
         own = spectra if len(rows) == count else spectra[rows]
-        yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach)
+        yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach, chosen)
+
+
+def _chosen_bins(
+    block: WindowBlock, row: int, band: BandChoice, reach: int
+) -> tuple[int, int] | None:
+    if band is None:
+        return None
+    n = block.samples.shape[1]
+    if isinstance(band, str):
+        if band != "kurtogram":
+            raise ValueError(f"band must be (low, high) in Hz or 'kurtogram', got {band!r}")
+        found = kurtogram(block.samples[row], fs=block.fs, n_jobs=1)
+        band = tuple(found.best_band(min_width=_NARROWEST * reach * block.fs / n))
+    bins = band_bins(band, n, block.fs)
+    # Two sidebands of a resonance have to fit in the band for their beat to show.
+    if len(bins) < reach / (HARMONICS + 1):
+        raise ValueError(
+            f"band {band!r} is narrower than this bearing's fault frequencies, so it cannot show "
+            f"them: make it about {reach * block.fs / n:.0f} Hz wide"
+        )
+    return max(1, bins.start), bins.stop
 
 
 def fastest_rpm(fs: float, geometry: Geometry) -> float:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from fastfeat import _fft
 from fastfeat._batch import as_signals, for_each_block, positive
-from fastfeat.signal.envelope import _band_bins
+from fastfeat.signal.envelope import band_bins
 from fastfeat.signal.frames import power_moments
 
 MM_PER_S2 = {"g": 9806.65, "m/s^2": 1000.0, "mm/s^2": 1.0, "in/s^2": 25.4}
@@ -51,7 +51,7 @@ def velocity_rms(
     if spelt not in MM_PER_S2:
         raise ValueError(f"unit must be one of {', '.join(MM_PER_S2)}, got {unit!r}")
     n = signals.shape[-1]
-    _band_bins(band, n, fs)
+    band_bins(band, n, fs)
     cycle = fs / positive("the low end of band", band[0])
     if n < _SHORTEST_WINDOW * cycle:
         raise ValueError(
@@ -59,7 +59,7 @@ def velocity_rms(
             f"got {n / fs:.3g} s: use longer ones, or raise the low end of band"
         )
     frame = min(n, _fft.fast_length(int(_LONGEST_FRAME * cycle)))
-    bins = _band_bins(band, frame, fs)
+    bins = band_bins(band, frame, fs)
     weights = (MM_PER_S2[spelt] * frame / (2 * np.pi * fs * np.array(bins))) ** 2
     squares = np.empty(signals.shape[:-1])
     flat = squares.reshape(-1)

@@ -1,5 +1,6 @@
 """Windows in, features out. Windows of many short signals share one call of each kernel."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -56,6 +57,8 @@ class Batch:
         self.segments: list[Segment] = []
         self.refused: dict[int, str] = {}
         """Why a family could not use the windows of a row."""
+        self.seconds = 0.0
+        """CPU time in the families."""
         self._waiting: dict[tuple, list[Segment]] = defaultdict(list)
         self._waiting_samples = 0
 
@@ -85,6 +88,7 @@ class Batch:
 
     def _compute(self, segments: list[Segment]) -> None:
         checkpoint()
+        began = time.thread_time()
         try:
             block = self._block(segments)
             flags = quality_flags(block.samples, n_jobs=1)
@@ -96,6 +100,7 @@ class Batch:
                 for segment in segments:
                     self._compute([segment])
             return
+        self.seconds += time.thread_time() - began
         no_columns = np.empty((len(flags), 0))
         features = computed[0] if len(computed) == 1 else np.hstack([no_columns, *computed])
         stop = 0

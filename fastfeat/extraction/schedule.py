@@ -75,6 +75,7 @@ class Schedule:
         self.queue: deque[Future[Result] | range | Rest] = deque()
         self.in_flight = 0
         self.batch = 1
+        self.one_at_a_time = False
 
     def results(self) -> Generator[Result, None, None]:
         if len(self.plan):
@@ -85,7 +86,7 @@ class Schedule:
                 lookahead = max(1, 2 * self.pool.count())
                 for _ in range(lookahead):
                     if self.queue:
-                        self._submit(lookahead)
+                        self._submit(1 if self.one_at_a_time else lookahead)
                         yield self._next_result()
         finally:
             for entry in self.queue:
@@ -142,4 +143,5 @@ class Schedule:
             self.queue.appendleft(result.rest)
         if result.batch:
             self.batch = result.batch
+        self.one_at_a_time = self.pool.local and result.holds_gil
         return result

@@ -18,6 +18,8 @@ from fastfeat.extraction.source import Signal, Source, same_file
 TASK_WINDOWS = 2**15
 # A task gives back its remaining work at this multiple of the size that it should have.
 OVERRUN = 2.0
+# A file that is read in less CPU time than this spends it in Python, between system calls.
+TINY_SECONDS = 1.5e-3
 
 # glibc gives freed memory back once it exceeds twice the largest block freed so far (see
 # mallopt(3)). Without this untouched one, every file's buffers are faulted in anew: 3x slower.
@@ -60,6 +62,8 @@ class Result:
     """Windows of the last signal that come after these."""
     batch: int | None = None
     """How many signals like these would fill a task."""
+    holds_gil: bool = False
+    """Whether more threads would only queue for the interpreter."""
 
 
 def run_task(task: Task) -> Result:
@@ -86,6 +90,7 @@ class _Worker:
 
     def run(self) -> Result:
         signals, result = self.task.signals, self.result
+        own_cpu, all_cpu = time.thread_time(), time.process_time()
         for signal, following in zip_longest(signals, signals[1:]):
             try:
                 self.read(signal)
@@ -108,6 +113,11 @@ class _Worker:
         if signals[0].stop is None:
             tried = signal.row + 1 - signals[0].row
             result.batch = int(np.clip(tried / self.load(), 1, 16 * tried))
+            reading = time.thread_time() - own_cpu - self.batch.seconds
+            tiny = self.batch.seconds < reading < TINY_SECONDS * tried
+            # Threads do help while the process waits for a disk or a network.
+            busy = time.process_time() - all_cpu > 0.6 * (time.perf_counter() - self.started)
+            result.holds_gil = tiny and busy
         return result
 
     def read(self, signal: Signal) -> None:

@@ -1,6 +1,6 @@
 """Quality flags: two quick passes over each window, and a closer look at the few that need one."""
 
-from libc.math cimport INFINITY, fabs, pow, round
+from libc.math cimport INFINITY, fabs, pow, round, sqrt
 
 from fastfeat._kernels.simd cimport (
     LANES, bits, count_bits, equal, greatest, least, load, prefetch, real, splat, total, vector,
@@ -31,7 +31,8 @@ cdef struct Levels:
     double depth[N_LEVELS]
     Py_ssize_t count[N_LEVELS]
     int found
-    bint has_plateau
+    bint has_plateau, is_sharp
+    double approach  # how far apart the samples lie that come just before the extreme
 
 
 def flag(const real[:, :] windows, unsigned char[::1] out):
@@ -147,7 +148,7 @@ cdef inline bint strays(
 
 
 cdef bint is_clipped(const real* x, Py_ssize_t n, Range extent, int flags) noexcept nogil:
-    cdef double span = <double>extent.high - extent.low, step = smallest_step(x, n)
+    cdef double span = <double>extent.high - extent.low, step = smallest_step(x, n), crowd
     cdef Levels top = levels_near(x, n, extent.high, span)
     cdef Levels bottom = levels_near(x, n, extent.low, span)
     if flags & DROPOUT:  # the zeros of a dropout are no rail
@@ -157,7 +158,8 @@ cdef bint is_clipped(const real* x, Py_ssize_t n, Range extent, int flags) noexc
         return True
     # A converter's two rails differ by one step, so hits on either count together.
     if fabs(<double>extent.high + extent.low) <= 1.5 * step:
-        return too_many_ties(top.count[0] + bottom.count[0], step * (crowding(&top) + crowding(&bottom)) / 2)
+        crowd = (crowding(&top) + crowding(&bottom)) / 2
+        return too_many_ties(top.count[0] + bottom.count[0], step * crowd)
     return (
         too_many_ties(top.count[0], step * crowding(&top))
         or too_many_ties(bottom.count[0], step * crowding(&bottom))
@@ -171,6 +173,7 @@ cdef inline Levels levels_near(
     cdef double depth, deepest = INFINITY, rounding = span * 2.5e-7
     cdef Py_ssize_t i
     cdef int at, k
+    cdef double nearest = INFINITY, furthest = 0
     levels.found, levels.has_plateau = 0, False
     for i in range(n):
         depth = fabs(x[i] - extreme)
@@ -178,6 +181,9 @@ cdef inline Levels levels_near(
             continue
         if depth == 0 and i >= 2 and x[i - 1] == extreme and x[i - 2] == extreme:
             levels.has_plateau = True
+        elif depth == 0 and i >= 1 and x[i - 1] != extreme:
+            nearest = min(nearest, fabs(x[i - 1] - extreme))
+            furthest = max(furthest, fabs(x[i - 1] - extreme))
         at = 0
         while at < levels.found and levels.depth[at] + rounding < depth:
             at += 1
@@ -190,6 +196,7 @@ cdef inline Levels levels_near(
             levels.depth[at], levels.count[at] = depth, 1
             if levels.found == N_LEVELS:
                 deepest = levels.depth[N_LEVELS - 1] + rounding
+    levels.approach, levels.is_sharp = furthest - nearest, furthest > span / 10
     return levels
 
 
@@ -198,7 +205,9 @@ cdef inline bint piles_up(const Levels* levels, double span, double step) noexce
     if levels.found < 4:
         return False
     if span > 8 * step and levels.count[0] > 3 * (levels.count[1] + levels.count[2]) + 1:
-        return True
+        # A tone in step with the sampling ties at every peak, but always by the same approach.
+        if levels.has_plateau or levels.approach > 2 * sqrt(levels.depth[1] * span):
+            return True
     return levels.has_plateau and levels.depth[1] > span / 1000 and not is_on_a_grid(levels)
 
 
@@ -217,14 +226,15 @@ cdef inline bint is_on_a_grid(const Levels* levels) noexcept nogil:
 
 
 cdef inline double crowding(const Levels* levels) noexcept nogil:
-    """Samples per unit just inside an extreme. Infinite if those tie too, as in a pure tone."""
-    cdef Py_ssize_t count = 0
+    """Samples per unit just inside an extreme. Infinite for a round or recurring peak."""
+    cdef Py_ssize_t count = 0, ties = 0
     cdef int k
-    if levels.found < N_LEVELS:
+    if levels.found < N_LEVELS or not levels.is_sharp:
         return INFINITY
     for k in range(1, N_LEVELS):
         count += levels.count[k]
-    return count / levels.depth[N_LEVELS - 1] if count <= N_LEVELS + 1 else INFINITY
+        ties += levels.count[k] - 1 + (levels.depth[k] < 1.002 * levels.depth[k - 1])
+    return count / levels.depth[N_LEVELS - 1] if ties < 3 else INFINITY
 
 
 cdef inline bint too_many_ties(Py_ssize_t hits, double chance_of_one) noexcept nogil:

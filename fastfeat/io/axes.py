@@ -127,8 +127,9 @@ def _require_even(steps: np.ndarray, time: Channel, start: int) -> float:
             ticks = steps[1:][(steps[:-1] == 0) & (steps[1:] > 0)]
             usual = max(usual, np.median(ticks)) if len(ticks) > 3 else usual
             wrong = steps > 1.75 * usual
-            # A clock that is barely finer than the step skips a tick now and then.
-            if wrong.sum() > 3 and wobble <= 1.25 * usual:
+            # A clock that is barely finer than the step skips one tick at regular intervals.
+            apart = np.diff(np.flatnonzero(wrong))
+            if len(apart) > 2 and apart.max() <= 1.5 * apart.min() and steps.max() < 2.1 * usual:
                 return wobble
     if wrong.any():
         at = start + int(wrong.argmax())

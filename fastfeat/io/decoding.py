@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import charset_normalizer
@@ -10,6 +11,7 @@ import charset_normalizer
 from fastfeat.io.files import size_of
 
 MAX_TEXT_BYTES = 2**30
+END_BYTES = PIECE_BYTES = 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -33,6 +35,34 @@ def read_text(file: BinaryIO) -> str:
         raise ValueError("it is an old or locked Excel file: save it as .xlsx or .csv")
     text = decode(raw)
     return text if "\n" in text else text.replace("\r", "\n")
+
+
+def read_ends(file: BinaryIO) -> tuple[str, int | None, Iterator[bytes]]:
+    """The text of a file without the middle of a large one, where that was, and its lines.
+
+    The middle holds only numbers, so it is never decoded or held whole.
+    """
+    size = size_of(file)
+    _require_small(size)
+    head = file.read(END_BYTES) + file.readline() if size > 4 * END_BYTES else b""
+    if not head.endswith(b"\n") or b"\0" in head:  # small, UTF-16 or a workbook
+        return read_text(file), None, iter(())
+    file.seek(max(len(head), size - END_BYTES))
+    file.readline()
+    stop = file.tell()
+    text = decode(head + file.read())
+    seam = len(text) - len(text.split("\n", head.count(b"\n"))[-1])
+
+    def middle() -> Iterator[bytes]:
+        start = len(head)
+        while start < stop:
+            file.seek(min(start + PIECE_BYTES, stop - 1))
+            end = file.tell() + len(file.readline())
+            file.seek(start)
+            yield file.read(end - start)
+            start = end
+
+    return text, seam, middle()
 
 
 def _require_small(size: int) -> None:

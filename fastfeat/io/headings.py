@@ -21,11 +21,11 @@ STATED_RATE = re.compile(
 MAX_UNIT_ROWS = 3
 
 
-def column_headings(above: list[str], layout: Layout) -> tuple[list[str], list[str]]:
+def column_headings(titles: str, layout: Layout) -> tuple[list[str], list[str]]:
     """A name and a unit for each column. Either is empty where the file has none."""
     width = len(layout.kinds)
     units = blank = [""] * width
-    lines = [line.strip("\r ") for line in above if re.search(r"\w", line)]
+    lines = [line.strip("\r ") for line in titles.split("\n") if re.search(r"\w", line)]
     rows = [_cells(line, layout) for line in lines[-MAX_UNIT_ROWS - 1 :]]
     while rows:
         row = rows.pop()
@@ -89,4 +89,5 @@ def _names_columns(row: list[str], layout: Layout) -> bool:
         return False
     is_setting = re.search(r"[:=]\s*\S|:$", row[0]) and not NAME_AND_UNIT.fullmatch(row[0][:200])
     one_value = len(row) == 2 and row[0] and NUMBER.fullmatch(row[1])
-    return not (is_setting or one_value or STATED_RATE.search(" ".join(row)))
+    is_numbering = all(cell.isdecimal() for cell in row if cell)
+    return not (is_setting or one_value or is_numbering or STATED_RATE.search(" ".join(row)))

@@ -14,7 +14,7 @@ MALFORMED = re.compile(
     r"[^\w\s:,;|]{0,3}(?:\d{1,3}(?:[,.' \xa0]\d{3})+|\d*)[.,\uff0e]\d+(?: ?[^\d\s:,;|]{1,8})?"
     r"|#(?:DIV/0!|VALUE!|NUM!|REF!|NAME\?|#+)"
 )
-CLOCK = re.compile(r"(?P<h>\d\d?):(?P<m>\d\d):(?P<s>\d\d(?:[.,]\d+)?)")
+CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 SPACES = " "
 MAX_MARGIN = 10_000
@@ -28,6 +28,10 @@ class Layout:
     decimal: str
     kinds: str
     """A letter for each column: n for numbers, c for clock times, x for text, - for nothing."""
+
+    @property
+    def used(self) -> list[int]:
+        return [position for position, kind in enumerate(self.kinds) if kind in "nc"]
 
     def cells(self, line: str) -> list[str]:
         return split(line, self.separator)

@@ -162,7 +162,7 @@ def _find_header(text: str, expected: Collection[str]) -> tuple[str, int, list[s
 def _table(text: str, separator: str, header_line: int, names: list[str]) -> pd.DataFrame:
     if twice := {name for name in names if name and names.count(name) > 1}:
         raise ValueError(f"line {header_line} names the column {min(twice)!r} twice")
-    rows = {}
+    rows, unpaired_quote = {}, text.count('"') % 2
     for line, cells in _rows(text, separator):
         is_comment = cells[0].startswith(("#", "```")) and (len(cells) == 1 or cells[0][:2] == "# ")
         if line <= header_line or is_comment:
@@ -172,7 +172,7 @@ def _table(text: str, separator: str, header_line: int, names: list[str]) -> pd.
                 f"line {line} has {len(cells)} cells, but the header has {len(names)}: "
                 f"name the extra column, or put a value that holds {separator!r} in quotes"
             )
-        if len(cells) < len(names) and "\n" in cells[-1]:
+        if "\n" in cells[-1] and (len(cells) < len(names) or unpaired_quote):
             raise ValueError(f"line {line} opens a quote that does not close")
         if column_name(cells[0]) != names[0] or list(map(column_name, cells)) != names:
             cells += [""] * (len(names) - len(cells))

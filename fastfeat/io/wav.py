@@ -3,13 +3,14 @@
 ``scipy.io.wavfile`` cannot read 24 bits in pieces, and returns a cut-off file as a shorter signal.
 """
 
+import os
 import struct
 from typing import BinaryIO
 
 import numpy as np
 
 from fastfeat.io.channel import MAX_CHANNELS, Channel, Contents, Lazy, Stored, deinterleave
-from fastfeat.io.files import require_bytes, size_of
+from fastfeat.io.files import require_bytes
 
 PCM, FLOAT, EXTENSIBLE = 1, 3, 0xFFFE
 UNKNOWN_SIZE = 0xFFFFFFFF
@@ -17,13 +18,14 @@ MAX_CHUNKS = 1000
 
 
 def contents(file: BinaryIO) -> Contents:
-    size = size_of(file)
     riff = file.read(12)
     if riff[:4] not in (b"RIFF", b"RIFX", b"RF64") or riff[8:] != b"WAVE":
         raise ValueError("it is not a WAV file")
     order = ">" if riff[:4] == b"RIFX" else "<"
-    fmt, offset, n_bytes = _find_data(file, order, size)
-    require_bytes(n_bytes, size - offset)
+    fmt, offset, n_bytes = _find_data(file, order)
+    held = file.seek(0, os.SEEK_END) - offset
+    n_bytes = held if n_bytes == UNKNOWN_SIZE else n_bytes  # a recorder that wrote to a pipe
+    require_bytes(n_bytes, held)
 
     encoding, count, fs, _, frame_bytes = struct.unpack_from(order + "HHIIH", fmt)
     if encoding == EXTENSIBLE:
@@ -52,9 +54,9 @@ def contents(file: BinaryIO) -> Contents:
     return Contents(channels, {}, [], False)
 
 
-def _find_data(file: BinaryIO, order: str, size: int) -> tuple[bytes, int, int]:
+def _find_data(file: BinaryIO, order: str) -> tuple[bytes, int, int]:
     """The format chunk, and the offset and length of the samples."""
-    fmt, offset, long_size = b"", 12, None
+    fmt, offset, long_size = b"", 12, UNKNOWN_SIZE
     for _ in range(MAX_CHUNKS):
         file.seek(offset)
         chunk = file.read(48)
@@ -67,9 +69,7 @@ def _find_data(file: BinaryIO, order: str, size: int) -> tuple[bytes, int, int]:
         elif name == b"ds64":
             (long_size,) = struct.unpack_from("<Q", chunk, 16)
         elif name == b"data" and fmt:
-            if length == UNKNOWN_SIZE:  # RF64, or a recorder that wrote to a pipe
-                length = size - offset if long_size is None else long_size
-            return fmt, offset, length
+            return fmt, offset, long_size if length == UNKNOWN_SIZE else length
         offset += length + length % 2
     raise ValueError("the file is cut off or damaged: it has no format and data chunks")
 

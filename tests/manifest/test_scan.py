@@ -1,0 +1,115 @@
+import fsspec
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastfeat as ff
+
+NAMES = ["007/inner_race_1797.5.wav", "007/healthy_900.WAV", "B3/outer_1800.wav"]
+PATTERN = "{bearing}/{label}_{rpm}.wav"
+
+
+def touch(root, names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+@pytest.fixture
+def plant(tmp_path):
+    touch(tmp_path / "plant [old]", NAMES)
+    return tmp_path / "plant [old]"
+
+
+def test_a_pattern_makes_columns(plant, monkeypatch):
+    monkeypatch.chdir(plant)
+    assert ff.scan(PATTERN).to_dict("list") == {
+        "path": [str(plant / name) for name in sorted(NAMES)],
+        "bearing": ["007", "007", "B3"],
+        "label": ["healthy", "inner_race", "outer"],
+        "rpm": [900, 1797.5, 1800],
+    }
+    assert len(ff.scan(plant.parent / "**/*er_*.wav")) == 2
+
+
+def test_a_folder_leaves_out_what_is_no_recording(plant):
+    touch(plant, ["README.txt", "Thumbs.db", "~$a.xlsx", ".git/x", "B3/._a.wav", "a.tdms_index"])
+    touch(plant, ["2004.02.12.10.32.39"])
+    (plant / "B3/loop").symlink_to(plant)
+    expected = sorted(str(plant / name) for name in [*NAMES, "2004.02.12.10.32.39"])
+    assert ff.scan(plant)["path"].tolist() == expected
+
+
+def test_files_that_do_not_fit_are_named(plant):
+    touch(plant, ["B3/outer-1800.wav"])
+    with pytest.warns(UserWarning, match="B3/outer-1800.wav"):
+        assert len(ff.scan(plant / PATTERN)) == 3
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("{bearing}/{label}.csv", "no file fits .* such as 007/healthy"),
+        ("{bearing}/{label}_{load}.wav", "in two ways"),
+        ("{bearing}/{label.wav", "brace"),
+        ("{bearing}/{rpm:d}.wav", "cannot be a field"),
+        ("*a" * 17, "at most 16"),
+    ],
+)
+def test_faulty_patterns(plant, pattern, cause):
+    with pytest.raises(ValueError, match=cause):
+        ff.scan(plant / pattern)
+
+
+def test_a_url():
+    for name in NAMES:
+        fsspec.filesystem("memory").pipe(f"/scanning/{name}", b"")
+    paths = [f"memory://scanning/{name}" for name in sorted(NAMES)]
+    assert ff.scan("memory://scanning")["path"].tolist() == paths
+    assert ff.scan(f"memory://scanning/{PATTERN}")["rpm"].tolist() == [900, 1797.5, 1800]
+
+
+def test_assets_match_as_a_spreadsheet_left_them(plant):
+    (plant / "list.csv").write_text("Assets\nBearing;Geometry;Load\n7;6205;1,5\nb3;6203;2\n")
+    manifest = ff.scan(plant / PATTERN, assets=plant / "list.csv")
+    assert manifest["bearing"].tolist() == ["007", "007", "B3"]
+    assert manifest["geometry"].tolist() == ["6205", "6205", "6203"]
+    assert manifest["load"].tolist() == [1.5, 1.5, 2]
+
+
+def test_assets_by_path_and_channel(plant):
+    rows = [f"{name},{channel},{end}" for name in NAMES for channel, end in enumerate("DF")]
+    (plant / "list.csv").write_text("\n".join(["file,channel,bearing", *rows]))
+    assert ff.scan(plant, assets=plant / "list.csv")["bearing"].tolist() == ["D", "F"] * 3
+
+
+def test_an_unlisted_bearing_keeps_its_rows(plant):
+    with pytest.warns(UserWarning, match="do not list bearing B3"):
+        manifest = ff.scan(plant / PATTERN, assets=pd.DataFrame({"bearing": ["007"], "fs": [99]}))
+    assert manifest["fs"].isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("assets", "cause"),
+    [
+        ({"bearing": ["007", "007", "B3"], "fs": [1, 2, 3]}, "bearing 007 twice"),
+        ({"bearing": ["007", "B3"], "rpm": [900, 1800]}, "1797.5 by the manifest"),
+        ({"bearing": ["X"]}, "lists bearing X, but not bearing 007, B3"),
+        ({"machine": ["X"]}, "to match rows on"),
+    ],
+)
+def test_faulty_assets(plant, assets, cause):
+    with pytest.raises(ff.ReadError, match=cause):
+        ff.scan(plant / PATTERN, assets=pd.DataFrame(assets))
+
+
+@given(st.lists(st.sampled_from([*"{}*?/_.[(\\", "**/", "{a}", "{rpm}", "{1}", "wav"]), max_size=9))
+def test_any_pattern_gives_files_or_a_stated_cause(tmp_path_factory, parts):
+    root = tmp_path_factory.getbasetemp() / "patterns"
+    touch(root, NAMES)
+    try:
+        paths = ff.scan(f"{root}/*{''.join(parts)}")["path"].tolist()
+    except ValueError:
+        paths = []
+    assert set(paths) <= {str(root / name) for name in NAMES}

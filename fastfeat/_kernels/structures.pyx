@@ -149,7 +149,7 @@ def common_axes(
     cdef Py_ssize_t count = scatters.shape[2], d = axes.shape[0], k, i, rounds
     out_array = np.empty((count + 1, d))
     cdef double[:, ::1] spreads = np.empty((count, d)), out = out_array
-    cdef double largest
+    cdef double largest, gain, total = 0
     cdef bint settled = False
     with nogil:
         for rounds in range(MAX_ROUNDS + 1):
@@ -165,5 +165,8 @@ def common_axes(
             for k in range(count):
                 for i in range(d):
                     out[k, i] = 1 / out[k, i]
-            settled = sweep(scatters, out, axes, least_gain / (d * d)) <= least_gain
+            gain = sweep(scatters, out, axes, least_gain / (d * d))
+            total += gain
+            # The next EM step resumes the search, so a long tail of small gains can wait.
+            settled = gain <= max(least_gain, 0.02 * total)
     return out_array[:count]

@@ -170,7 +170,8 @@ cdef inline bint read_clock(
     hours = hour[0] - c"0"
     if hour > p and is_digit((hour - 1)[0]):
         hours += 10 * ((hour - 1)[0] - c"0")
-    if not read_number(colon + 4, c"," if colon[6] == c"," != closer else c".", seconds):
+    p = read_number(colon + 4, c"," if colon[6] == c"," != closer else c".", seconds)
+    if not p or not is_digit(colon[4]) or memchr(colon, c"e", p - colon):
         return False
     seconds[0] += 3600 * hours + 600 * (colon[1] - c"0") + 60 * (colon[2] - c"0")
     return True

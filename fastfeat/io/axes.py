@@ -27,7 +27,10 @@ def without_axes(
     channels: list[Channel], given_fs: float | None, notes: list[str]
 ) -> list[Channel]:
     """The signals among channels of one length, with the rate that a time column gives."""
-    axes = [c for c in channels if _is_axis(c, first=c is channels[0])]
+    axes: list[Channel] = []
+    for position, channel in enumerate(channels):
+        if _is_axis(channel, leading=position == len(axes)):
+            axes.append(channel)
     if len(axes) == len(channels):  # ramps with nothing beside them are the signals
         axes = [axis for axis in axes if axis.named and _is_time(axis)][: len(channels) - 1]
     if not axes:
@@ -72,18 +75,22 @@ def _steps(samples: Samples, start: int, stop: int) -> np.ndarray:
         return np.diff(piece.astype(np.float64 if piece.dtype.kind == "f" else np.int64)) * 1.0
 
 
-def _is_axis(channel: Channel, *, first: bool) -> bool:
+def _is_axis(channel: Channel, *, leading: bool) -> bool:
+    """An axis rises. Unless its name says what it is, it also stands before every signal."""
+    by_name = channel.named and (_is_time(channel) or INDEX_NAME.fullmatch(channel.name.lower()))
+    if not by_name and not leading:
+        return False
     head = channel.samples[:32]
     if np.count_nonzero(head[1:] < head[:-1]) > 2:
         return False
     steps = _steps(channel.samples, 0, PIECE)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if channel.named and (_is_time(channel) or INDEX_NAME.fullmatch(channel.name.lower())):
+    if by_name:
         stands_still = falls == rises == 0 and channel.name.lower() in TIME_WORDS.split("|")
         return bool(2 * falls < rises or stands_still)
     if rises < 16:
-        return bool(first and rises == len(steps) > 1 and np.allclose(steps, steps[0], 0.01, 0))
-    return bool(100 * rises >= len(steps) and falls <= (rises // 100 if first else 0))
+        return bool(rises == len(steps) > 1 and np.allclose(steps, steps[0], 0.01, 0))
+    return bool(100 * rises >= len(steps) and 100 * falls <= rises)
 
 
 def _rate(time: Channel, expected: float | None, notes: list[str]) -> float | None:

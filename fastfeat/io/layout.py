@@ -57,7 +57,7 @@ def split(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(None if separator == SPACES else separator)
-    return [cell.strip() for cell in cells]
+    return [cell.strip().strip('"') for cell in cells]
 
 
 def find_layout(text: str) -> Layout:

@@ -28,7 +28,7 @@ def load(file: BinaryIO) -> dict[str, Variable]:
         import scipy.io
 
         arrays = scipy.io.loadmat(file)
-        return {name: variables.from_array(array) for name, array in arrays.items()}
+        return {k: variables.from_array(v) for k, v in arrays.items() if isinstance(v, np.ndarray)}
     if header.lstrip().startswith(b"<"):
         raise ValueError("it is a web page, not a MAT file: download it again")
     raise ValueError("it is not a MAT file" + ("" if any(header) else ": it starts with zeros"))

@@ -74,7 +74,7 @@ class RecordingReader:
         self.channels = tuple([channel.name for channel in chosen])
         self.units = tuple([channel.unit for channel in chosen])
         self.notes = tuple(dict.fromkeys(notes))
-        single = all([channel.samples.dtype.char == "f" for channel in chosen])
+        single = all(channel.samples.dtype.char == "f" for channel in chosen)
         self.dtype = np.dtype(np.float32 if single else np.float64)
 
     def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:

@@ -21,14 +21,16 @@ SCALINGS |= {"Add", "Subtract", "AdvancedAPI"}
 
 def contents(file: BinaryIO) -> Contents:
     nptdms = import_extra("nptdms", "tdms")
-    found = Contents([])
-    if not _was_closed(file):
+    found, size = Contents([]), size_of(file)
+    if not _was_closed(file, size):
         found.notes.append("its logger stopped without closing it, so its end may be missing")
     file.seek(0)
     channels = [c for group in nptdms.TdmsFile.open(file).groups() for c in group.channels()]
     uses = Counter(channel.name for channel in channels)
     for channel in channels:
         name = channel.name if uses[channel.name] == 1 else f"{channel.group_name}/{channel.name}"
+        # npTDMS allocates for both counts without a check.
+        require_bytes(max(len(channel), channel.properties.get("NI_Number_Of_Scales", 0)), size)
         if channel.dtype.kind == "M":
             times = Lazy(len(channel), channel.dtype, lambda a, b, c=channel: c[a:b].view("i8"))  # type: ignore[misc]
             found.channels.append(Channel(name, times, "us"))
@@ -39,9 +41,9 @@ def contents(file: BinaryIO) -> Contents:
     return found
 
 
-def _was_closed(file: BinaryIO) -> bool:
+def _was_closed(file: BinaryIO, size: int) -> bool:
     """Also refuses a cut-off file, of which npTDMS would return a part."""
-    size, offset = size_of(file), 0
+    offset = 0
     while offset < size:
         file.seek(offset)
         lead_in = file.read(LEAD_IN_BYTES)

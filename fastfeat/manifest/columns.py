@@ -61,7 +61,7 @@ def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 def _renamed(table: pd.DataFrame) -> pd.DataFrame:
     spelled = {column_name(name): name for name in table.columns}
-    renames = {}
+    renames: dict[str, str] = {}
     for standard, others in ALIASES.items():
         if standard not in table and not (standard == "path" and "signal" in table):
             found = [spelled[name] for name in (standard, *others) if name in spelled]

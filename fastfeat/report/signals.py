@@ -69,7 +69,7 @@ def _plot_signal(
     if fs and faults:
         for colour, (fault, line) in enumerate(faults.items(), start=1):
             style = {"color": f"C{colour}", "linestyle": "--", "linewidth": 1, "zorder": 0}
-            envelope.axvline(line, label=f"{fault} {line:.1f} Hz", **style)  # type: ignore[arg-type]
+            envelope.axvline(line, label=f"{fault} {line:.1f} Hz", **style)
         envelope.legend(loc="upper right", fontsize="small")
     spectrum.set_ylim(bottom=0)
     envelope.set_ylim(bottom=0)

@@ -215,6 +215,12 @@ def test_tdms_scalings_are_chained(tmp_path):
         ff.read(tmp_path / "a.tdms")
 
 
+def test_tdms_that_claims_a_billion_scalings(tmp_path):
+    write_tdms(tmp_path / "a.tdms", [X], {"NI_Number_Of_Scales": 10**9})
+    with pytest.raises(ff.ReadError, match="claims 1,000,000,000"):
+        ff.read(tmp_path / "a.tdms")
+
+
 def test_the_default_tdms_step_is_no_rate(tmp_path):
     write_tdms(tmp_path / "a.tdms", [X], {"wf_increment": 1.0})
     assert ff.read(tmp_path / "a.tdms").fs is None

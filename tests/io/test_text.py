@@ -41,6 +41,7 @@ SAME_NUMBERS = {
     "spaces and commas": commas(rows("{a} {b}")),
     "comma and space": rows("{a}, {b}"),
     "comma and tab": rows("{a},\t{b}"),
+    "tab before a quote": rows('{a},\t"{b}"'),
     "quoted": commas(rows('"{a}","{b}"')),
     "titles": "Pump 7, 2024\n\n2024\nGain,10\nx,y\n" + PLAIN,
     "footer": "x,y\n" + PLAIN + "\nMean,0.1,0.2\nEnd of data\n",
@@ -167,6 +168,15 @@ def test_a_gap_is_reported(read, header, lost):
 def test_a_slow_sine_in_the_first_column_is_a_channel(read):
     sine = np.sin(np.arange(2000) / 200)
     assert len(read("".join(f"{x},{-x}\n" for x in sine)).channels) == 2
+
+
+def test_a_speed_that_rises_beside_a_signal_gives_no_rate(read):
+    recording = read(rows("{a},{t}"))
+    assert (len(recording.channels), recording.fs) == (2, None)
+
+
+def test_a_clock_has_no_exponent(read):
+    assert read("t;x\n9:05:01.500;1\n9:05:01.501e3;0\n9:05:01.502;2\n").fs == 1000
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,9 @@ def draw(ratios: list[Ratio], path: Path) -> None:
     from matplotlib.figure import Figure
 
     shown = [r for r in ratios if "float32" not in r.job and r.peer != "Numba"]
-    fastest = {r.job: min((s for s in shown if s.job == r.job), key=lambda s: s.speedup) for r in shown}
+    fastest = {
+        r.job: min((s for s in shown if s.job == r.job), key=lambda s: s.speedup) for r in shown
+    }
     figure = Figure(figsize=(7.5, 0.9 + 0.27 * len(fastest)), layout="constrained")
     axes = figure.subplots()
     jobs = [job.removesuffix(", float64") for job in fastest]

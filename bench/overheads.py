@@ -40,7 +40,13 @@ def one_call() -> None:
         rounds=20,
     )
     extra = (seconds["singly"] - seconds["batch"]) / len(batch) * 1e6
-    show("Statistics of one window of 2,048, over its cost in a batch", extra, 15, unit="µs", at_most=True)
+    show(
+        "Statistics of one window of 2,048, over its cost in a batch",
+        extra,
+        15,
+        unit="µs",
+        at_most=True,
+    )
 
 
 def start_up() -> None:
@@ -71,7 +77,13 @@ def memory() -> None:
     for n_members in (10, 1000):
         job = partial(ff.eemd, signal[:12_000], n_members=n_members, n_jobs=2)
         size = working_bytes(job) / 12_000 / 2
-        show(f"EEMD memory a sample a thread, {n_members} members", size, 1000, unit="B", at_most=True)
+        show(
+            f"EEMD memory a sample a thread, {n_members} members",
+            size,
+            1000,
+            unit="B",
+            at_most=True,
+        )
     kernels = {
         "statistics": partial(ff.statistics, fs=FS, n_jobs=1),
         "envelopes": lambda x: ff.envelope_spectrum(x, fs=FS, n_jobs=1)[1],

@@ -29,8 +29,12 @@ class Ratio:
         return self.target is None or self.speedup >= self.target
 
     def __str__(self) -> str:
-        verdict = f"target {self.target:<5g}{'met' if self.met else 'MISSED'}" if self.target else ""
-        times = "".join(f"{seconds * 1e6:>14,.1f}" for seconds in (self.our_seconds, self.peer_seconds))
+        verdict = (
+            f"target {self.target:<5g}{'met' if self.met else 'MISSED'}" if self.target else ""
+        )
+        times = "".join(
+            f"{seconds * 1e6:>14,.1f}" for seconds in (self.our_seconds, self.peer_seconds)
+        )
         return f"{self.job:<44}{self.peer:<16}{times} µs{self.speedup:>8.2f} x  {verdict}"
 
 

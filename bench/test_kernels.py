@@ -102,4 +102,11 @@ def test_other_decompositions(benchmark, name, n, runner):
     ours, method, n_members, s_number = OTHERS[name]
     theirs = partial(peers.libeemd, method=method, n_members=n_members, s_number=s_number)
     x = cwru_windows(n, 1 + 409_600 // n_members // n)
-    race(benchmark, f"{name}, {n:,}", runner, partial(ours, n_jobs=1) if runner == OURS else theirs, x, 5)
+    race(
+        benchmark,
+        f"{name}, {n:,}",
+        runner,
+        partial(ours, n_jobs=1) if runner == OURS else theirs,
+        x,
+        5,
+    )

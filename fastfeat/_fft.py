@@ -14,6 +14,7 @@ from typing import TypeVar
 import numpy as np
 import scipy.fft
 
+from fastfeat import _kernels
 from fastfeat._kernels.transform import PythonTransform, Transform
 
 BACKEND = os.environ.get("FASTFEAT_FFT") or "fftw"
@@ -74,13 +75,13 @@ def fast_length(n: int) -> int:
 def _cached(
     make: Callable[[int, type[np.floating]], Plan],
 ) -> Callable[[int, type[np.floating]], Plan]:
-    """Keep recent plans, up to a number of them and a total length."""
+    """Keep recent plans, up to a number of them and a total length. One call may need three."""
     plans: OrderedDict[tuple[int, type[np.floating]], Plan] = OrderedDict()
 
     def get(n: int, dtype: type[np.floating]) -> Plan:
         with _lock:
             if (n, dtype) not in plans:
-                while plans and (
+                while len(plans) > 2 and (
                     len(plans) >= _MAX_PLANS or sum(key[0] for key in plans) > _MAX_PLANNED_SAMPLES
                 ):
                     plans.popitem(last=False)
@@ -108,6 +109,9 @@ def complex_plan(n: int, dtype: type[np.floating]) -> Transform:
 
         return PythonTransform(run, n, complex_dtype.itemsize)
 
+    if _is_awkward(n):
+        return _chirp_plan(n, dtype)
+
     import pyfftw
 
     from fastfeat._kernels.fftw import FFTWTransform
@@ -115,3 +119,23 @@ def complex_plan(n: int, dtype: type[np.floating]) -> Transform:
     # Planning only looks at the alignment of these: kernels bring buffers of their own.
     source, target = (pyfftw.empty_aligned(n, complex_dtype, n=64) for _ in range(2))
     return FFTWTransform(pyfftw.FFTW(source, target, flags=["FFTW_ESTIMATE"], threads=1))
+
+
+def _is_awkward(n: int) -> bool:
+    """Whether FFTW's estimated plan is slower than Bluestein's two transforms, as we measured."""
+    rest = n
+    for prime in (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31):
+        while rest % prime == 0:
+            rest //= prime
+    return rest > 1 and 64 < n <= 3200
+
+
+def _chirp_plan(n: int, dtype: type[np.floating]) -> Transform:
+    length = fast_length(2 * n - 1)
+    chirp = np.exp(-1j * np.pi / n * (np.arange(n) ** 2 % (2 * n)))
+    wrapped = np.concatenate([chirp, np.zeros(length - 2 * n + 1), chirp[:0:-1]])
+    response = fft(wrapped.conj()) / length
+    parts = (table.view(np.float64).astype(dtype) for table in (chirp, response))
+    return _kernels.for_dtype(np.dtype(dtype)).chirp.ChirpTransform(
+        complex_plan(length, dtype), *parts
+    )

@@ -34,7 +34,9 @@ def counts_at(ref: str) -> dict[str, int]:
         source, built = Path(folder, "source.tar"), Path(folder, "built")
         subprocess.run(["git", "archive", "--prefix=source/", "-o", source, ref], check=True)
         install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", built]
-        subprocess.run([*install, source], check=True, env=os.environ | {"FASTFEAT_BUILD_LEVELS": "avx2"})
+        subprocess.run(
+            [*install, source], check=True, env=os.environ | {"FASTFEAT_BUILD_LEVELS": "avx2"}
+        )
         return count_instructions(built)
 
 
@@ -50,7 +52,9 @@ def write(path: Path, content: dict[str, Any]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/perf", description=__doc__)
     parser.add_argument("--accept", choices=["budgets", "values"], help="keep today's as the norm")
-    parser.add_argument("--ref", default="HEAD~1", help="for a compiler with no budgets (%(default)s)")
+    parser.add_argument(
+        "--ref", default="HEAD~1", help="for a compiler with no budgets (%(default)s)"
+    )
     parser.add_argument("--json", type=Path, default=Path("build/perf.json"), help="%(default)s")
     options = parser.parse_args()
     if options.accept == "values":

@@ -12,7 +12,11 @@ for job in jobs.values():
 gc.disable()
 
 # Instrumenting only from here spares a minute of imports. Valgrind answers only while we run.
-request = subprocess.Popen(["callgrind_control", "--instr=on", str(os.getpid())], stdout=subprocess.DEVNULL)
+request = subprocess.Popen(
+    ["callgrind_control", "--instr=on", str(os.getpid())],
+    stdout=subprocess.DEVNULL,
+    stderr=subprocess.DEVNULL,
+)
 while request.poll() is None:
     pass
 

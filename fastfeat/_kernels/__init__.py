@@ -38,7 +38,7 @@ class _Build:
     """The kernels that were compiled with one set of flags, each imported on first use."""
 
     if TYPE_CHECKING:
-        from fastfeat._kernels import combs, envelope, quality, soft_envelope, statistics
+        from fastfeat._kernels import chirp, combs, envelope, quality, soft_envelope, statistics
 
     def __init__(self, variant: str) -> None:
         self._variant = variant

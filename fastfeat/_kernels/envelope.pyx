@@ -75,7 +75,7 @@ cdef Demodulator new_demodulator(
         transform.plan,
         spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n),
         <real*>memset(scratch.take(size), 0, size),
-        <real*>scratch.take(size),
+        <real*>scratch.take(size + transform.working_reals * sizeof(real)),
     )
 
 

@@ -92,7 +92,7 @@ cdef inline RealFFT new_fft(plan, Scratch scratch) except *:
         &twiddles[1, 0],
         <real*>scratch.take(n * sizeof(real)),
         <real*>scratch.take(size * (n % 2)),
-        <real*>scratch.take(size),
+        <real*>scratch.take(size + transform.working_reals * sizeof(real)),
     )
 
 

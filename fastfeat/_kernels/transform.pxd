@@ -6,3 +6,5 @@ cdef class Transform:
     cdef void* plan
     cdef object owner
     cdef readonly Py_ssize_t length
+    # Room that `target` must have after the result. Lengths with small factors need none.
+    cdef Py_ssize_t working_reals

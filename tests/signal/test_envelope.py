@@ -25,7 +25,7 @@ def check(x, tolerance, **options):
 @pytest.mark.parametrize("prewhiten", [False, True])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
 def test_matches_the_twin(band, squared, prewhiten, dtype, tolerance):
-    for n in [*range(18, 50), 1009, 2048, 2050, 12_000]:
+    for n in [*range(18, 50), 856, 1009, 2048, 2050, 12_000]:
         x = (0.3 + noise(2, n, seed=n)).astype(dtype)
         check(x, tolerance, band=band, squared=squared, prewhiten=prewhiten)
 

@@ -18,7 +18,7 @@ def named(x, **options):
 @pytest.mark.parametrize("convention", ["standard", "panic2020"])
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-10), (np.float32, 1e-4)])
 def test_matches_the_twin_at_every_length(convention, dtype, rtol):
-    for n in [*range(4, 70), 1023, 1024, 1025, 2048, 2050, 12_000, 49_999]:
+    for n in [*range(4, 70), 214, 1009, 1023, 1024, 1025, 2048, 2050, 12_000, 49_999]:
         x = np.exp(noise(3, n, seed=n)).astype(dtype) - 1
         got = ff.statistics(x, fs=FS, convention=convention)
         assert got.dtype == np.float64

@@ -115,7 +115,7 @@ def evaluate(
         shared |= {"cv": splitter, "n_splits": None}
     shared |= {"false_alarm_rate": false_alarm_rate, "drop_flags": drop_flags}
 
-    results = []
+    results: list[Any] = []
     for name in [] if predictions else names:
         with progress_bar(name) as progress:
             running: dict[str, Any] = {"n_jobs": jobs, "progress": progress}

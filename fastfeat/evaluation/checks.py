@@ -78,7 +78,9 @@ def run_audit(table: pd.DataFrame, study: Study, layout: Layout) -> Audit:
         }
         passed.append(kinds[study.copies.sought])
     if not (metadata >= TELLING).any(axis=None):
-        passed.append("Where the table gives them, rate, length and speed do not predict the label.")
+        passed.append(
+            "Where the table gives them, rate, length and speed do not predict the label."
+        )
     return Audit(classes, copies, metadata, warnings, passed)
 
 
@@ -130,20 +132,21 @@ def _name_copies(layout: Layout, pairs: np.ndarray) -> pd.DataFrame:
 
 def _signal_name(parts: np.ndarray) -> str:
     """A report is passed around, so it names a file by its own folder and no higher one."""
-    return " ".join("/".join(re.split(r"[/\\]", str(part))[-2:]) for part in parts if pd.notna(part))
+    return " ".join(
+        "/".join(re.split(r"[/\\]", str(part))[-2:]) for part in parts if pd.notna(part)
+    )
 
 
 def _copy_warnings(copies: pd.DataFrame) -> list[str]:
     if copies.empty:
         return []
-    shown = [
-        f"{row['copy']} repeats {row['signal']}" for _, row in copies[:SHOWN_COPIES].iterrows()
-    ]
+    first = copies[:SHOWN_COPIES]
+    shown = (first["copy"] + " repeats " + first["signal"]).tolist()
     if len(copies) > SHOWN_COPIES:
         shown.append(f"and {len(copies) - SHOWN_COPIES:,} more")
     return [
-        f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A signal and its copy count as "
-        "one recording."
+        f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A signal and its copy count "
+        "as one recording."
     ]
 
 

@@ -24,7 +24,7 @@ SAMPLE = 2000
 
 @dataclass(frozen=True)
 class Copies:
-    """Signals that repeat each other, shaped (pairs, 2), and the copies that could be ``sought``."""
+    """Pairs of signals that repeat each other, and the kind of copy that could be sought."""
 
     pairs: np.ndarray
     sought: Literal["scaled", "exact"] | None
@@ -49,9 +49,7 @@ def find_copies(layout: Layout, columns: Mapping[str, np.ndarray]) -> Copies:
         values = np.abs(columns[name]) if name == "stats__skewness" else columns[name]
         low, high = np.nanpercentile(values[sample], (25, 75))
         with np.errstate(invalid="ignore", over="ignore"):
-            steps = (
-                np.rint(values / (RESOLUTION * (high - low) or 1.0), dtype=np.float64) + 0.0
-            )
+            steps = np.rint(values / (RESOLUTION * (high - low) or 1.0), dtype=np.float64) + 0.0
         digest = pd.util.hash_array(digest ^ steps.view(np.uint64))
         informative += np.isfinite(steps) & (steps != 0)
     rows = rows[informative[rows] >= MIN_COLUMNS]

@@ -20,7 +20,7 @@ class Classes:
     @property
     def healthy(self) -> np.ndarray:
         """Which classes have no label."""
-        return ~self.has.any(axis=1)
+        return self.has.sum(axis=1) == 0
 
     def likeliest(self, log_odds: np.ndarray) -> np.ndarray:
         """The class that best fits each row of scores, shaped (rows, labels)."""

@@ -4,10 +4,10 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.leaky import LEAKY, LeakySplit
@@ -45,12 +45,25 @@ class Plan:
         ).draw(self.layout)
         count = min(N_TUNING, len(drawn) // 2)
         taken = {_key(split, self.layout) for split in self.splits}
-        tuning = sorted(drawn, key=lambda split: _key(split, self.layout) not in taken)[::-1][:count]
+        tuning = sorted(drawn, key=lambda split: _key(split, self.layout) not in taken)[::-1][
+            :count
+        ]
         aside = {_key(split, self.layout) for split in tuning}
         splits = [split for split in self.splits if _key(split, self.layout) not in aside]
         if not tuning or not splits:
             raise ValueError("there are too few distinct splits to set some aside for tuning")
         return replace(self, splits=splits), tuning
+
+    @cached_property
+    def overlap(self) -> float:
+        """Test bearings over training bearings, summed over the splits. For leaky ones, windows."""
+        sizes = np.zeros(2)
+        for split in self.splits:
+            for index, side in enumerate((TEST, TRAIN)):
+                windows = split.windows(self.layout, side)
+                bearings = np.unique(self.layout.bearing[windows > 0])
+                sizes[index] += windows.sum() if self.leak else len(bearings)
+        return float(sizes[0] / sizes[1])
 
     def left_out(self) -> np.ndarray:
         """For each split, the windows left out because their recording is on the other side."""
@@ -116,7 +129,7 @@ def _named(
         return LeakySplit(name, n_splits, random_state=seed)
     if name in PROTOCOLS:
         return Protocol(name, n_splits, random_state=seed)
-    datasets = pd.unique(layout.details["dataset"]) if "dataset" in layout.details else ()
+    datasets = list(layout.details["dataset"].unique()) if "dataset" in layout.details else []
     if name is None and len(datasets) == 1 and str(datasets[0]).lower() in PROTOCOLS:
         protocol = Protocol(str(datasets[0]).lower(), n_splits, random_state=seed)
         if not (missing := protocol.missing(layout)):

@@ -1,8 +1,7 @@
 """Score predictions that were made elsewhere, on splits that fastfeat can check."""
 
-import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -50,13 +49,12 @@ def score_predictions(
     plan = make_plan(study.layout, cv, n_splits, seed)
     wanted = ["split", "row", *map(sheet.column_name, plan.layout.classes.labels)]
     if isinstance(predictions, pd.DataFrame):
-        origin, blaming = "predictions", nullcontext()
-        given = predictions.rename(columns=sheet.column_name)
+        origin = "predictions"
+        tested = _by_split(_numbers(predictions.rename(columns=sheet.column_name), wanted), plan)
     else:
-        origin, blaming = os.path.basename(predictions), blame(predictions)  # noqa: PTH119
-        given = sheet.read_sheet(predictions, wanted)
-    with blaming:
-        tested = _by_split(_numbers(given, wanted), plan)
+        origin = PurePath(predictions).name
+        with blame(predictions):
+            tested = _by_split(_numbers(sheet.read_sheet(predictions, wanted), wanted), plan)
     return Evaluation(
         model=name or origin,
         plan=plan,

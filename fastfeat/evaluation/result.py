@@ -99,7 +99,7 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the mean macro AUROC, from resampling bearings."""
-        return self.jackknife().area_interval()
+        return self._interval(None)
 
     @property
     def roc(self) -> dict[str, np.ndarray]:
@@ -111,12 +111,12 @@ class Evaluation:
     def scores(self) -> pd.DataFrame:
         """For the macro mean, each label and "any fault": AUROC, its spread and its interval."""
         auroc, rates = self._stack("auroc"), self._stack("detection_rate")
-        rows = [("macro", self.macro_auroc, self.jackknife(), rates[:, :-1].mean(axis=1))]
+        rows = [("macro", self.macro_auroc, self.interval, rates[:, :-1].mean(axis=1))]
         for index, name in self._questions():
             scored = self._scored(index)
-            rows.append((name, auroc[scored, index], self.jackknife(index), rates[scored, index]))
+            rows.append((name, auroc[scored, index], self._interval(index), rates[scored, index]))
         return pd.DataFrame(
-            [(a.mean(), a.std(), *j.area_interval(), rate.mean()) for _, a, j, rate in rows],
+            [(a.mean(), a.std(), *ends, rate.mean()) for _, a, ends, rate in rows],
             index=[name for name, *_ in rows],
             columns=["auroc", "std", "low", "high", "detection_rate"],
         )
@@ -164,7 +164,7 @@ class Evaluation:
         np.add.at(weight, layout.units[:, 0], self._totals["weight"][:, chosen])
         np.add.at(credit, layout.units[:, 0], self._totals["credit"][:, chosen])
         areas = self._stack("auroc")[self._scored(chosen[0])][:, chosen]
-        return Jackknife.of(areas, weight.T, credit.T, layout.strata.values())
+        return Jackknife.of(areas, weight.T, credit.T, layout.strata.values(), self.plan.overlap)
 
     def save_splits(self, path: str | os.PathLike[str]) -> None:
         """Write the splits as JSON, which ``cv=`` takes back."""
@@ -255,6 +255,13 @@ class Evaluation:
         lines += [*self.notes, *(f"Audit: {warning}" for warning in self.audit.warnings)]
         return "\n\n".join([*blocks, "\n".join(lines)])
 
+    def _interval(self, question: int | None) -> tuple[float, float]:
+        layout = self.plan.layout
+        has = np.column_stack([layout.classes.has, ~layout.classes.healthy])
+        bearing, target = layout.units[self._totals["splits"] > 0].T
+        faulty = np.unique(bearing[has[target, -1 if question is None else question]])
+        return self.jackknife(question).area_interval(len(faulty))
+
     def _stack(self, name: str) -> np.ndarray:
         return np.array([getattr(split, name) for split in self.split_scores])
 
@@ -303,12 +310,9 @@ def compare(baseline: Evaluation, *others: Evaluation) -> pd.DataFrame:
                 "evaluate both on one table with the same cv, n_splits and seed"
             )
         gain = result.jackknife() - baseline.jackknife()
-        low, high = np.clip(
-            gain.mean + np.array([-1, 1]) * np.nan_to_num(gain.margin(), nan=2), -1, 1
-        )
-        wins = np.mean(np.sign(result.macro_auroc - baseline.macro_auroc)) / 2 + 0.5
-        scores = result.macro_auroc
-        rows.append((scores.mean(), scores.std(), gain.mean, low, high, wins, result.leaky))
+        wins = np.sign(gain.values).mean() / 2 + 0.5
+        own = result.macro_auroc.mean(), result.macro_auroc.std()
+        rows.append((*own, gain.values.mean(), *gain.difference_interval(), wins, result.leaky))
     return pd.DataFrame(
         rows,
         index=pd.Index([result.model for result in (baseline, *others)], name="model"),

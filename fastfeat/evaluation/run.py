@@ -34,7 +34,7 @@ from fastfeat.evaluation.tuning import (
 )
 from fastfeat.evaluation.workers import Workers
 
-# The experiments refit the model, and their means settle long before the hundredth split.
+# The experiments refit the model several times a split.
 EXPERIMENT_SPLITS = 20
 
 
@@ -87,8 +87,8 @@ def evaluate(
     nested : bool
         Tune anew inside each training side, so that no test bearing has a say in the choice.
     ladder, curve : bool
-        Also run the leakage ladder, or the score against the number of training bearings, on the
-        first 20 splits.
+        Also run the leakage ladder, or the score against the number of training bearings. Models
+        that are slow to fit run them on the first 20 splits.
     false_alarm_rate : float
         Where to read the detection rate off each ROC curve.
     drop_flags : list of str
@@ -131,8 +131,12 @@ def evaluate(
     if candidates and not nested:
         plan, tuning_splits = plan.set_aside_tuning()
 
-    brief = replace(plan, splits=plan.splits[:EXPERIMENT_SPLITS])
     workers = Workers(study, n_jobs, progress)
+    brief = (
+        plan
+        if workers.is_quick(estimator)
+        else replace(plan, splits=plan.splits[:EXPERIMENT_SPLITS])
+    )
     workers.total = len(plan.splits) + len(candidates) * len(tuning_splits)
     workers.total += len(brief.splits) * (ladder + (len(curve_sizes(plan)) if curve else 0))
 

@@ -140,7 +140,7 @@ class BearingSplit(Splitter):
 
     def draw(self, layout: Layout) -> list[Split]:
         """The splits of a layout."""
-        return self.draw_covering(layout, list(layout.states))
+        return self.draw_covering(layout, layout.states.columns.tolist())
 
     def draw_covering(self, layout: Layout, states: list[str]) -> list[Split]:
         """Splits that have each of ``states`` (labels, or healthy) on both sides."""

@@ -73,7 +73,9 @@ class Study:
         }
         copies = find_copies(layout, _fingerprints(table, values, array))
         kept = {name: column for name, column in values.items() if name not in empty}
-        return cls(join_copies(layout, copies.pairs), kept, array, copies, rows, _notes(rows, empty))
+        return cls(
+            join_copies(layout, copies.pairs), kept, array, copies, rows, _notes(rows, empty)
+        )
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """A copy of the features of some rows."""
@@ -155,7 +157,9 @@ def _fingerprints(
     columns = {name: table[name].to_numpy() for name in floats} | values
     if array is None or columns:
         return columns
-    leading = array[(slice(None), *[0] * (array.ndim - 2), slice(MAX_COLUMNS))]
+    while array.ndim > 2:
+        array = array[:, 0]
+    leading = array[:, :MAX_COLUMNS]
     return {str(index): column.astype(np.float64) for index, column in enumerate(leading.T)}
 
 
@@ -163,9 +167,7 @@ def _flagged(table: pd.DataFrame, drop_flags: Sequence[str]) -> tuple[dict[str, 
     """Counts of the flagged windows, and which of them to leave out."""
     if isinstance(drop_flags, str):
         drop_flags = [flag.strip() for flag in drop_flags.split(",") if flag.strip()]
-    codes, texts = (
-        pd.factorize(table["flags"]) if "flags" in table else (np.full(len(table), -1), [])
-    )
+    codes, texts = pd.factorize(table["flags"] if "flags" in table else np.full(len(table), np.nan))
     flags = [[flag for flag in str(text).split("+") if flag.strip()] for text in texts]
     known = dict.fromkeys([*FLAGS, *(flag for own in flags for flag in own)])
     if unknown := [flag for flag in drop_flags if flag not in known]:

@@ -11,12 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from fastfeat._batch import ordered_map, thread_count
 from fastfeat.evaluation.study import Study
+from fastfeat.models.logistic import Logistic
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each running split holds a copy of its training rows, so larger tables take one at a time.
 PARALLEL_BYTES = 64 * 2**20
+# Threads only queue for the GIL when a job is shorter than this.
+THREAD_SECONDS = 0.012
 # A process takes a second or two to start and import scikit-learn.
 PROCESS_SECONDS = 5.0
 
@@ -42,6 +45,10 @@ class Workers:
                 self.progress(self.done, self.total)
         return results
 
+    def is_quick(self, model: Any) -> bool:
+        """Whether a fit takes milliseconds, and leaves the GIL for its arithmetic."""
+        return isinstance(model, Logistic) and self.study.nbytes <= PARALLEL_BYTES
+
     def _run(
         self, job: Callable[[Item], Result], items: Sequence[Item], model: Any
     ) -> Iterator[Result]:
@@ -51,7 +58,8 @@ class Workers:
             yield from map(job, items)
             return
         if self.study.nbytes > PARALLEL_BYTES:
-            with threadpool_limits(workers):
+            # Logistic's products are small, and BLAS threads would only spin between them.
+            with threadpool_limits(1 if isinstance(model, Logistic) else workers):
                 yield from map(job, items)
             return
         with threadpool_limits(1):
@@ -60,7 +68,7 @@ class Workers:
             seconds = time.perf_counter() - start
             rest = items[1:]
             workers = min(workers, len(rest))
-            if workers > 1 and type(model).__module__ == "fastfeat.models.logistic":
+            if workers > 1 and self.is_quick(model) and seconds > THREAD_SECONDS:
                 yield from ordered_map(job, rest, workers)
             elif workers > 1 and seconds * len(rest) > PROCESS_SECONDS:
                 # Most estimators hold the GIL, and some draw from NumPy's global generator.

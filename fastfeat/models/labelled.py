@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, clone
+from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -108,7 +109,11 @@ def _learns_together(estimator: Any) -> bool:
     if not tags.target_tags.single_output:
         return True
     steps = estimator.steps[:-1] if isinstance(estimator, Pipeline) else []
-    supervised = any(_is_sklearn(step) and get_tags(step).target_tags.required for _, step in steps)
+    supervised = any(
+        isinstance(step, SelectorMixin)
+        or (_is_sklearn(step) and get_tags(step).target_tags.required)
+        for _, step in steps
+    )
     multi_label = tags.classifier_tags is not None and tags.classifier_tags.multi_label
     return multi_label and not _is_sklearn(last) and not supervised
 

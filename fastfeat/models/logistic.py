@@ -1,23 +1,29 @@
 """Logistic regression that is quick to fit hundreds of times."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit, softmax
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit, log_expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fastfeat._batch import positive
 
 BLOCK_ROWS = 4096
 MAX_STEPS = 200
-# Newton's method stops when its next step promises less than this share of the loss.
+# A large table starts from the fit of one row in this many. A prime stays out of step with cycles.
+SAMPLING = 13
+# Newton's method stops when its next step promises less than about this share of the loss.
 TOLERANCE = 1e-5
+# After a step that promised less than this, the Hessian has barely moved and serves once more.
+NEAR = 0.1
 # Rows with less curvature than this are far from the boundary, and barely change the Hessian.
-FLAT = 1e-4
+FLAT = 1e-3
 
 
 class Logistic(ClassifierMixin, BaseEstimator):
@@ -30,10 +36,14 @@ class Logistic(ClassifierMixin, BaseEstimator):
     ----------
     C
         The inverse of the penalty's strength.
+    calibrate
+        Refit each label's slope and intercept without the penalty. A strong penalty ranks well,
+        but shrinks the probability of even a clear fault to under a half.
     """
 
-    def __init__(self, C: float = 1.0) -> None:
+    def __init__(self, C: float = 1.0, *, calibrate: bool = False) -> None:
         self.C = C
+        self.calibrate = calibrate
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on features shaped (rows, columns)."""
@@ -41,7 +51,9 @@ class Logistic(ClassifierMixin, BaseEstimator):
         features, y = validate_data(self, X, y, multi_output=True, dtype=(np.float64, np.float32))
         targets = self._encode(np.asarray(y))
         design, mean, scale = _standardise(features)
-        weights = np.array([_minimise(design, np.where(t, 1.0, -1.0), penalty) for t in targets])
+        weights = np.array([_minimise(design, target, penalty) for target in targets])
+        if self.calibrate:
+            weights = np.array(list(map(partial(_calibrated, design), targets, weights)))
         self.coef_ = weights[:, :-1] / scale
         self.intercept_ = weights[:, -1] - self.coef_ @ mean
         return self
@@ -55,9 +67,10 @@ class Logistic(ClassifierMixin, BaseEstimator):
             if not (targets | (y.T == 0)).all():
                 raise ValueError("a target with several columns must hold only 0 and 1")
         else:
-            check_classification_targets(y.ravel())
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
             self.classes_ = np.unique(y)
-            targets = self.classes_[int(len(self.classes_) == 2) :, None] == y.ravel()
+            targets = self.classes_[int(len(self.classes_) == 2) :, None] == y
         if (targets.all(axis=1) | ~targets.any(axis=1)).any():
             raise ValueError("every label needs positive and negative rows, but one has one class")
         return targets
@@ -106,37 +119,70 @@ def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return design, mean, scale
 
 
-def _minimise(design: np.ndarray, sign: np.ndarray, penalty: float) -> np.ndarray:
+def _minimise(design: np.ndarray, target: np.ndarray, penalty: float) -> np.ndarray:
     """The weights, intercept last, that minimise the log loss plus the penalty."""
     ridge = np.append(np.full(design.shape[1] - 1, penalty), 0.0)
     weights = np.zeros(design.shape[1])
-    margin = np.zeros(len(design))
-    loss = len(design) * np.log(2)
+    sample = slice(None, None, SAMPLING)
+    if len(design) > SAMPLING * BLOCK_ROWS and 0 < target[sample].mean() < 1:
+        weights = _minimise(
+            np.ascontiguousarray(design[sample]), target[sample], penalty / SAMPLING
+        )
+    else:
+        weights[-1] = logit(target.mean())
+    log_odds = (design @ weights.astype(np.float32)).astype(np.float64)
+    probability = expit(log_odds)
+    factor, near = None, False
     for _ in range(MAX_STEPS):
-        error = expit(-margin)
-        gradient = ridge * weights - (sign * error).astype(np.float32) @ design
-        step = -np.linalg.solve(_hessian(design, error * (1 - error), ridge), gradient)
-        promise = -gradient @ step
-        if promise <= TOLERANCE * loss:
+        error = probability - target
+        gradient = ridge * weights + error.astype(np.float32) @ design
+        if not near:
+            factor = cho_factor(_hessian(design, probability, ridge).T, True, check_finite=False)
+        step = -cho_solve(factor, gradient, check_finite=False)
+        descent = -gradient @ step
+        loss = np.abs(error).sum() + ridge @ weights**2
+        if descent <= TOLERANCE * loss:
             return weights + step
-        change = sign * (design @ step.astype(np.float32))
-        while True:
-            trial = -log_expit(margin + change).sum() + ridge @ (weights + step) ** 2 / 2
-            if trial <= loss - promise / 10 or promise <= TOLERANCE * loss:
+        near = not near and descent <= NEAR * loss
+        change = design @ step.astype(np.float32)
+
+        # Where classes are far apart a Newton step falls well short, so find the lowest point.
+        short, long, length = 0.0, np.inf, 1.0
+        for _ in range(MAX_STEPS):
+            probability = expit(log_odds + np.float64(length) * change)
+            slope = (probability - target) @ change + (ridge * step) @ (weights + length * step)
+            if -0.05 * descent <= slope <= 0.01 * descent:
                 break
-            step, change, promise = step / 2, change / 2, promise / 2
-        weights, margin, loss = weights + step, margin + change, trial
+            short, long = (length, long) if slope < 0 else (short, length)
+            length -= slope / ((probability * (1 - probability)) @ change**2 + ridge @ step**2)
+            if not short < length < min(long, 4 * max(short, 1)):
+                length = min((short + long) / 2, 4 * max(short, 1))
+        weights = weights + length * step
+        log_odds += np.float64(length) * change
     return weights
 
 
-def _hessian(design: np.ndarray, curvature: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+def _hessian(design: np.ndarray, probability: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """An approximate Hessian. It only steers: the exact gradient decides where the search ends."""
-    hessian = np.diag(ridge)
+    curvature = (probability * (1 - probability)).astype(np.float32)
+    hessian = np.diag(ridge + 1e-12)
     rows = np.flatnonzero(curvature >= FLAT * curvature.max())
     for block in _blocks(len(rows)):
         weighted = design.take(rows[block], axis=0)
-        weighted *= np.sqrt(curvature[rows[block], None]).astype(np.float32)
+        weighted *= np.sqrt(curvature[rows[block], None])
         hessian += weighted.T @ weighted
     # Keeps it positive definite under float32 rounding when columns are collinear.
-    hessian.flat[:: len(hessian) + 1] *= 1 + 1e-6
+    hessian.flat[:: len(hessian) + 1] *= 1 + 1e-5
     return hessian
+
+
+def _calibrated(design: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Platt's scaling: the same ranking, with the slope and intercept that fit best unpenalised."""
+    n_positive = target.sum()
+    # Targets just inside 0 and 1 keep the slope finite where the classes do not overlap.
+    soft = np.where(target, (n_positive + 1) / (n_positive + 2), 1 / (len(target) - n_positive + 2))
+    scores, mean, scale = _standardise((design @ weights.astype(np.float32))[:, None])
+    slope, intercept = _minimise(scores, soft, 1e-3) / (scale[0], 1)
+    weights = slope * weights
+    weights[-1] += intercept - slope * mean[0]
+    return weights

@@ -51,7 +51,7 @@ def default_model(columns: list[str]) -> tuple[Any, list[str]]:
     """
     scores = [name for name in columns if is_fault_score(name)]
     model = make_model("logistic")
-    return (model.set_params(C=0.01), scores) if scores else (model, columns)
+    return (model.set_params(C=0.01, calibrate=True), scores) if scores else (model, columns)
 
 
 def is_fault_score(column: str) -> bool:
@@ -78,7 +78,7 @@ def _classic(name: str, seed: int) -> Any:
         )
     classifiers = {
         "svm": SVC(),
-        "knn": KNeighborsClassifier(weights="distance"),
+        "knn": KNeighborsClassifier(weights="distance", algorithm="brute"),
         "mlp": MLPClassifier((64,), solver="lbfgs", alpha=1.0, max_iter=1000, random_state=seed),
     }
     return make_pipeline(StandardScaler(), classifiers[name])

@@ -58,7 +58,9 @@ def _roc(result: Evaluation) -> Figure:
         ax.plot(np.append(0, FALSE_ALARM_GRID), np.append(0, rates.mean(axis=0)), color=colour)
         ax.plot((0, 1), (0, 1), color=GREY, linestyle=":", linewidth=1)
         ax.text(1, 0.03, f"{area.auroc:.3f} ± {area.std:.3f}", ha="right")
-        ax.set(title=_short(name), xlabel="False-alarm rate", xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        ax.set(
+            title=_short(name), xlabel="False-alarm rate", xticks=(0, 0.5, 1), yticks=(0, 0.5, 1)
+        )
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         if index % n_columns == 0:
             ax.set_ylabel("Detection rate")
@@ -122,7 +124,7 @@ def _curve(curve: pd.DataFrame) -> Figure:
 def _confusion(result: Evaluation) -> Figure:
     counts = result.confusion
     shares = counts.to_numpy() / np.maximum(1, counts.to_numpy().sum(axis=1, keepdims=True))
-    names = [_short(name) for name in counts]
+    names = [_short(name) for name in counts.columns]
     side = min(WIDTH, 1.5 + 0.5 * len(names) + 0.04 * max(map(len, names)))
     figure = Figure((side + 0.3, side))
     ax = figure.add_subplot(xlabel="Called", ylabel="True class", aspect="equal")

@@ -1,0 +1,83 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastfeat as ff
+from bench.toy import toy_table
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes += attrs
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def result():
+    found = ff.evaluate(toy_table(), n_splits=6, tune=True, ladder=True, curve=True)
+    return replace(found, loss_curves=[{"training": [2, 1, 0.5], "validation": [2, 1.5, 1.4]}])
+
+
+def test_the_report_is_one_offline_page_with_every_part(result, tmp_path):
+    rival = ff.evaluate(toy_table(), "knn", n_splits=6)
+    ff.report.write_report(result, tmp_path / "r.html", others=[rival])
+    page = Page(tmp_path / "r.html")
+    assert page.tags.count("svg") == 6
+    assert not {"script", "link", "img", "iframe"} & set(page.tags)
+    assert all(v.startswith("#") for name, v in page.attributes if name.endswith(("href", "src")))
+    for expected in (
+        f"{result.macro_auroc.mean():.3f} ± {result.macro_auroc.std():.3f}",
+        f"{rival.macro_auroc.mean():.3f}",
+        *result.by_bearing["bearing"],
+        *("Leakage ladder", "Number of training bearings", "Tuning", "Audit", "Seed"),
+        "Flagged windows: 0 of 240",
+        f"fastfeat {ff.__version__}",
+    ):
+        assert expected in page.text
+    assert "LEAKY" not in page.text
+    assert not re.search(r"\bnan\b", page.text)
+
+
+def test_figures_draw_the_results_numbers(result):
+    figures = ff.report.figures(result)
+    assert list(figures) == ["roc", "spread", "confusion", "ladder", "curve", "loss"]
+    x, y = figures["roc"].axes[0].lines[0].get_data()
+    assert np.trapezoid(y, x) == pytest.approx(result.auroc["inner"].mean(), abs=0.005)
+    assert figures["spread"].axes[0].lines[0].get_xdata().tolist() == result.macro_auroc.tolist()
+    assert figures["curve"].axes[0].lines[0].get_ydata().tolist() == result.curve.mean().tolist()
+
+
+def test_a_leaky_report_says_so_on_the_page_and_on_every_figure(tmp_path):
+    leaky = ff.evaluate(toy_table(), cv="window", n_splits=1, ladder=True)
+    ff.report.write_report(leaky, tmp_path / "r.html")
+    text = Page(tmp_path / "r.html").text
+    assert "These splits are leaky" in text
+    assert "No bearing and no recording" not in text
+    assert all("LEAKY" in figure.get_suptitle() for figure in ff.report.figures(leaky).values())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ['"><b onclick=x>--></svg>', r"$\oops$ & {{ 7*7 }} 内圈"])
+def test_names_from_users_files_stay_text(name, tmp_path):
+    table = toy_table(("healthy", name, "outer"))
+    copy = table[table["recording"] == f"{name}-0/0"].assign(recording=name)
+    ff.report.write_report(
+        ff.evaluate(pd.concat([table, copy]), n_splits=3, name=name),
+        tmp_path / "r.html",
+        title=name,
+    )
+    page = Page(tmp_path / "r.html")
+    assert "onclick" not in dict(page.attributes)
+    assert page.text.count(name) > 10

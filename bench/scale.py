@@ -9,17 +9,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from distributed import Client, LocalCluster
 from scipy.io import wavfile
 
 import fastfeat as ff
 from bench import usual_scripts
 from bench.timing import cpu_name, least_seconds, show
-from fastfeat.extraction import Settings
+from fastfeat.extraction import Settings, schedule
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.tables import read_table
@@ -132,30 +136,31 @@ def files(scratch: Path) -> None:
     show("Time against 10,000 files", seconds[100_000] / seconds[10_000], 11, at_most=True)
 
 
-def workers(scratch: Path) -> None:
-    """``modes`` on Dask workers that are already running."""
-    from distributed import Client, LocalCluster
-
-    folder = generate(scratch / "files", 16, 8 * 12_000, fs=12_000)
-    warm_up = generate(scratch / "warm", 4, 12_000, fs=12_000)
-    local, seconds = ff.extract(folder, "modes"), {}
+@contextmanager
+def dask_workers(count: int, scratch: Path) -> Iterator[Client]:
+    """A cluster on loopback, whose workers have imported fastfeat."""
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
     quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=count, threads_per_worker=1, **loopback, **quiet) as cluster,
+        Client(cluster) as client,
+    ):
+        ff.extract(generate(scratch / "warm", 4, 12_000, fs=12_000), "modes", executor=client)
+        yield client
+
+
+def workers(scratch: Path) -> None:
+    """``modes`` on Dask workers that are already running."""
+    folder = generate(scratch / "files", 16, 8 * 12_000, fs=12_000)
+    local, seconds = ff.extract(folder, "modes"), {}
     for count in (1, 2):
-        with (
-            LocalCluster(n_workers=count, threads_per_worker=1, **loopback, **quiet) as cluster,
-            Client(cluster) as client,
-        ):
-            ff.extract(warm_up, "modes", executor=client)
-            start, cpu = time.perf_counter(), time.process_time()
+        with dask_workers(count, scratch) as client:
+            start = time.perf_counter()
             ff.extract(folder, "modes", out=scratch / f"to{count}", executor=client)
             seconds[count] = time.perf_counter() - start
-            cpu = time.process_time() - cpu
         pd.testing.assert_frame_equal(read_table(scratch / f"to{count}"), local, check_exact=True)
     what = f"Two Dask workers ({seconds[2]:.1f} s) against one, same table as a local run"
     show(what, seconds[1] / seconds[2], 1.7)
-    tasks = len(list(scratch.glob("to2/*.parquet")))
-    print(f"This process, with the scheduler in it: {1e3 * cpu / tasks:.0f} ms of CPU a task")
 
 
 def costs(scratch: Path) -> None:
@@ -168,6 +173,14 @@ def costs(scratch: Path) -> None:
         size = sum(part.stat().st_size for part in out.iterdir()) / windows
         print(f"{features:<20}{1e6 * seconds / windows:>10,.0f} µs {size:>7,.0f} bytes a window")
         shutil.rmtree(folder)
+
+    # Tasks of one file each keep the coordinator as busy as a large cluster would.
+    folder, out = generate(scratch / "tiny", 300, 2048, fs=2048), scratch / "tasks"
+    with dask_workers(1, scratch) as client, patch.object(schedule, "EXECUTOR_SECONDS", 1e-6):
+        start = time.process_time()
+        ff.extract(folder, out=out, executor=client)
+        each = (time.process_time() - start) / len(list(out.glob("*.parquet")))
+    print(f"Handing out a task, with Dask's scheduler in the process: {1e3 * each:.1f} ms of CPU")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ class Plan:
     @classmethod
     def of(cls, manifest: pd.DataFrame, settings: Settings) -> Self:
         carried = manifest.drop(columns="signal", errors="ignore")
+        if {"start", "flags"} <= {*carried}:
+            raise ValueError("the source is a table of features already: name the recordings")
         if taken := [*tables.feature_columns(carried), *{"start", "flags"} & {*carried}]:
             raise ValueError(
                 f"the manifest has a column {taken[0]!r}, but 'start', 'flags' and names with "

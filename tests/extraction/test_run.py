@@ -186,6 +186,18 @@ def test_no_manifest_column_can_pass_for_one_of_the_tables(column):
         ff.extract(in_memory(noise(1000), **{column: 1}))
 
 
+def test_a_table_of_features_is_no_source(fleet):
+    with pytest.raises(ValueError, match="table of features already"):
+        ff.extract(ff.extract(fleet))
+
+
+def test_calls_from_many_threads_agree(mixed):
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: ff.extract(mixed, n_jobs=2), range(8))
+    for table in others:
+        assert_same(table, first)
+
+
 def test_a_recording_is_never_the_output(tmp_path):
     path = tmp_path / "signal.csv"
     np.savetxt(path, noise(100))

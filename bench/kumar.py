@@ -57,6 +57,7 @@ def draw(path: Path, y: np.ndarray, probabilities: np.ndarray, tests: list[np.nd
     ConfusionMatrixDisplay.from_predictions(
         y, probabilities.argmax(axis=1), display_labels=CLASSES, ax=left, cmap="Blues"
     )
+    left.tick_params(axis="x", labelrotation=30)
     left.set_title("Confusion matrix (paper: no errors)")
     rates = np.linspace(0, 1, 401)
     for k, name in enumerate(CLASSES):

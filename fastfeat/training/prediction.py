@@ -132,8 +132,8 @@ def predict(
         table = _without_slow_recordings(table, raw.fs, failures)
         scores = np.full((len(table), len(trained.estimator.labels)), np.nan)
         sound = np.flatnonzero(_is_sound(table))
-        for rows, X in raw.chunks(table.iloc[sound], recordings, n_jobs, progress):
-            scores[sound[rows]] = trained.estimator.predict_proba(X)
+        for positions, X in raw.chunks(table.iloc[sound], recordings, n_jobs, progress):
+            scores[sound[positions]] = trained.estimator.predict_proba(X)
 
     rows = table.drop(columns=feature_columns(table)).reset_index(drop=True)
     rows.attrs = {}

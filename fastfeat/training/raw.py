@@ -125,7 +125,7 @@ class RawInput:
         size, done = max(1, CHUNK_SAMPLES // self.length), 0
         for fs, positions in table.groupby("fs", sort=False).indices.items():
             for start in range(0, len(positions), size):
-                rows = positions[start : start + size]
+                rows = np.asarray(positions[start : start + size])
                 windows = read_windows(table.iloc[rows], recordings, n_jobs=n_jobs)
                 chunk = self._resample(windows, fs)
                 for step in steps:

@@ -157,6 +157,8 @@ def _diagnose_channel(
     verdict, reason = _judge(scores, lines, found, shaft)
     if verdict == "healthy" and turns < TURNS_TO_RESOLVE:
         verdict, reason = "inconclusive", too_short
+    elif verdict == "healthy" and turns < STRETCH_TURNS / 2:
+        reason += f" A recording of {STRETCH_TURNS / shaft:.3g} s would show fainter faults."
 
     worst = max(FAULTS, key=scores.__getitem__)
     shown, bin_width = max(found, key=lambda e: e.strengths[worst]), fs / stretches.shape[1]

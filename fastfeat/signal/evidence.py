@@ -21,6 +21,10 @@ _SHAFT, _CAGE = COMBS.index("shaft"), COMBS.index("cage")
 _STRUCK = slice(_CAGE + 1, None)
 _SIDEBAND_PAIRS = 4
 _SHAFT_FIT = 16
+# Impacts with no jitter are a few tones, which need a high cap. That also lets more of a machine's
+# other tones beat, so lines found with it have to be this many times stronger.
+_HIGH_CAP = 12.0
+_HANDICAP = 4
 # Below this the harmonics of the mains are so many that their beats make a comb.
 _HUM_HERTZ = 600
 
@@ -43,9 +47,15 @@ class Evidence:
 
 def weigh(search: LineSearch, fs: float) -> Evidence | None:
     """The evidence in a search of one window, or None if it is constant or not finite."""
-    bands = search.octaves() if search.chosen else _bands(search, fs)
+    hum = int(min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins)
+    bands = search.octaves() if search.chosen else _bands(search, hum)
+    bands += [band._replace(cap=_HIGH_CAP) for band in bands if band.low >= hum]
     # What folds back would put a knock's high harmonics between the shaft's lines.
-    spectra = [search.ratios(band, oversampling=2) for band in bands]
+    shown = [search.ratios(band, oversampling=2) for band in bands]
+    spectra = [
+        ratios / _HANDICAP if band.cap == _HIGH_CAP else ratios
+        for band, ratios in zip(bands, shown, strict=True)
+    ]
     combs = bearing_combs(search.geometry)
     for mains in MAINS:
         spectra = _without_hum(spectra, mains * 2 * search.n_bins / fs, combs[:, 0] * search.turns)
@@ -64,6 +74,11 @@ def weigh(search: LineSearch, fs: float) -> Evidence | None:
         unexplained = _without(spectra, *family)
         others = np.isin(range(len(COMBS)), [_SHAFT, lead], invert=True)
         found[others] = fit(unexplained)[others]
+        # The skirts of a strong fault's lines reach another's higher harmonics, but not its first.
+        for row in np.flatnonzero(others):
+            first = round(combs[row, 0] * found[row, _SCALE] * search.turns[0])
+            ratio = max(r[0, first - 1 : first + 2].max(initial=0) for r in unexplained)
+            found[row, _STRENGTH] = min(found[row, _STRENGTH], np.log1p(ratio))
 
     rows = {fault: COMBS.index(fault) for fault in FAULTS}
     strongest = max(rows.values(), key=lambda row: found[row, _STRENGTH])
@@ -73,12 +88,11 @@ def weigh(search: LineSearch, fs: float) -> Evidence | None:
         {fault: float(combs[row, 0] * found[row, _SCALE]) for fault, row in rows.items()},
         *_stray(search, unexplained, combs[_SHAFT]),
         bands[clearest],
-        spectra[clearest][0],
+        shown[clearest][0],
     )
 
 
-def _bands(search: LineSearch, fs: float) -> list[Band]:
-    hum = int(min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins)
+def _bands(search: LineSearch, hum: int) -> list[Band]:
     # A second set of octaves, halfway between, holds a resonance that an edge would cut in two.
     octaves = search.octaves() + search.octaves(top=0.5**0.5)
     bands = [band._replace(low=max(band.low, hum // 2)) for band in octaves if band.high > hum]
@@ -120,9 +134,8 @@ def _without(spectra: list[np.ndarray], lines: np.ndarray, margins: np.ndarray) 
 
 
 def _without_hum(spectra: list[np.ndarray], mains: float, combs: np.ndarray) -> list[np.ndarray]:
-    """Take out the harmonics of the mains, if its odd ones show and are not one of ``combs``."""
-    multiples = np.outer(combs, range(1, HARMONICS + 1))
-    if np.isclose(multiples, mains, rtol=TOLERANCE).any():
+    """Take out the harmonics of the mains, if its odd ones show and ``combs`` can spare them."""
+    if np.isclose(np.outer(combs, [1, 2]), mains, rtol=TOLERANCE).any():
         return spectra
     odd = (mains * np.arange(1, 2 * HARMONICS, 2)[:, None] + [0, 1]).astype(int)
     peaks = (r[0, odd].max(axis=1) for r in spectra if odd.max() < r.shape[1])
@@ -145,4 +158,6 @@ def _stray(
         harmonics = orders / orders[0]
         strengths[np.abs(harmonics - harmonics.round()) < 0.005 * harmonics] = 0
     strengths[0] = 0
-    return float(strengths.max()), float(orders[strengths.argmax()])
+    # Every second line of a comb is a comb too, and may score a little higher.
+    lowest = (strengths >= 0.85 * strengths.max()).argmax()
+    return float(strengths.max()), float(orders[lowest])

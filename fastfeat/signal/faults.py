@@ -29,7 +29,6 @@ PAPER_HARMONICS = 5
 
 _PAPER_BAND = (500.0, 10_000.0)
 _WIDEST_VECTOR = 16
-# Pre-whitening cuts tones down to this many times the level around them.
 _TONE_CAP = 3.0
 _SHAFT_HARMONICS_FITTED = 8
 # A band's envelope has lines up to the band's width, which should be this share of their reach.
@@ -43,7 +42,8 @@ class Band(NamedTuple):
 
     low: int
     high: int
-    prewhiten: bool
+    cap: float
+    """Pre-whitening cuts tones down to this many times the level around them. 0 is none."""
 
 
 @dataclass(frozen=True)
@@ -62,20 +62,20 @@ class LineSearch:
     def octaves(self, top: float = 1.0) -> list[Band]:
         """Pre-whitened octaves, down from ``top`` times the Nyquist frequency."""
         if self.chosen:
-            return [Band(*self.chosen, prewhiten=True)]
+            return [Band(*self.chosen, _TONE_CAP)]
         edges = [int(top * self.n_bins), int(top * self.n_bins) // 2]
         while edges[-1] // 2 >= _NARROWEST * self.reach:
             edges.append(edges[-1] // 2)
         # The next octave is too narrow to stand alone, but a low resonance may lie in it.
         edges[-1] = max(1, edges[-1] // 2)
-        return [Band(low, high, prewhiten=True) for high, low in pairwise(edges)]
+        return [Band(low, high, _TONE_CAP) for high, low in pairwise(edges)]
 
     def plain_band(self) -> Band:
         """The octaves as one band, as they are, without the top one unless it is alone."""
         if self.chosen:
-            return Band(*self.chosen, prewhiten=False)
+            return Band(*self.chosen, cap=0)
         lowest = self.octaves()[-1]
-        return Band(lowest.low, max(lowest.high, self.n_bins // 2), prewhiten=False)
+        return Band(lowest.low, max(lowest.high, self.n_bins // 2), cap=0)
 
     def ratios(self, band: Band, oversampling: int = 1) -> np.ndarray:
         """Power over local background in the band's squared envelope, as (windows, bins)."""
@@ -89,8 +89,8 @@ class LineSearch:
             self.spectra,
             band.low,
             width,
-            _WIDEST_VECTOR * max(2, self.reach // 64) if band.prewhiten else 0,
-            _TONE_CAP,
+            _WIDEST_VECTOR * max(2, self.reach // 64) if band.cap else 0,
+            band.cap,
             _fft.complex_plan(length, np.float32),
             _fft.real_plan(length, np.float32),
             power,
@@ -129,12 +129,10 @@ def line_searches(
 
     A window's group follows from its own speed and samples, so its neighbours do not matter.
     """
-    assert block.rpm is not None
     assert block.geometry is not None
     count, n = block.samples.shape
-    turns, n_bins = block.rpm / 60 * n / block.fs, (n + 1) // 2
-    top_order = max(block.geometry.orders.values())
-    usable = (turns >= TURNS_TO_MEASURE) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
+    turns, n_bins = _usable_turns(block), (n + 1) // 2
+    usable, top_order = turns > 0, max(block.geometry.orders.values())
     highest_line = (HARMONICS * top_order + 1) * (1 + TOLERANCE) * turns[usable] + 3
     reaches = (2 ** (np.ceil(4 * np.log2(highest_line)) / 4)).astype(int)
 
@@ -148,6 +146,15 @@ def line_searches(
     for (reach, chosen), rows in groups.items():
         own = spectra if len(rows) == count else spectra[rows]
         yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach, chosen)
+
+
+def _usable_turns(block: WindowBlock) -> np.ndarray:
+    """Turns of the shaft in each window, or 0 if its speed is unknown, too low or too high."""
+    assert block.rpm is not None
+    assert block.geometry is not None
+    turns = block.rpm / 60 * block.samples.shape[1] / block.fs
+    usable = (turns >= TURNS_TO_MEASURE) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
+    return np.where(usable, turns, 0)
 
 
 def _chosen_bins(
@@ -181,14 +188,12 @@ def paper_peaks(block: WindowBlock) -> np.ndarray:
 
     Their Butterworth filter, of order 12 and run both ways, is taken as an ideal one.
     """
-    assert block.rpm is not None
     assert block.geometry is not None
     count, n = block.samples.shape
     low, high = _PAPER_BAND
     if block.fs <= 2 * low:
         raise ValueError(f"this recipe needs fs above {2 * low:g} Hz, got {block.fs:g}")
-    usable = (block.rpm > 0) & (block.rpm <= fastest_rpm(block.fs, block.geometry))
-    turns = np.where(usable, block.rpm, 0) / 60 * n / block.fs
+    turns = _usable_turns(block)
     lines = np.outer(turns, list(block.geometry.orders.values()))
     reach = 1.05 * PAPER_HARMONICS * (1.05 * lines.max() + 10) + 3
     _, amplitudes = block.envelope_spectrum(
@@ -196,7 +201,7 @@ def paper_peaks(block: WindowBlock) -> np.ndarray:
     )
     peaks = np.empty((count, len(FAULTS), PAPER_HARMONICS))
     _kernels.for_dtype(amplitudes.dtype).combs.harmonic_peaks(amplitudes, lines, peaks)
-    peaks[~usable] = np.nan
+    peaks[turns == 0] = np.nan
     return peaks
 
 

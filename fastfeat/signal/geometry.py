@@ -58,7 +58,7 @@ class Geometry:
         Without ``ball_spin`` the contact angle is taken as zero. The pitch diameter is 1.
         """
         total = positive("bpfo", bpfo) + positive("bpfi", bpfi)
-        if bpfi <= bpfo or abs(total - round(total)) > 0.01 * total:
+        if bpfi <= bpfo or abs(total - round(total)) > 0.06:
             raise ValueError(
                 "bpfo must be below bpfi, and in multiples of shaft speed they add up to the "
                 f"number of balls, got {bpfo!r} and {bpfi!r}"
@@ -156,9 +156,11 @@ def as_geometry(value: Geometry | str | float) -> Geometry:
     name = _SUFFIXES.sub("", text.upper().removesuffix(".0"))
     if name in CATALOGUE:
         return CATALOGUE[name]
-    separator = next((mark for mark in "/;," if mark in text), None)
+    # A comma separates the numbers only if nothing else does. Otherwise it is a decimal comma.
+    marks = ["/", ";", ", ", " ", ","]
+    separator = next((mark for mark in marks if mark in text), None)
     try:
-        count, *sizes = (float(part.replace(",", ".")) for part in text.split(separator))
+        count, *sizes = (float(part.replace(",", ".")) for part in text.split(separator) if part)
     except ValueError:
         count, sizes = 0.0, []
     if len(sizes) not in (2, 3) or not count.is_integer():

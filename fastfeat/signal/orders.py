@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
 from fastfeat._batch import as_signals, for_each_block, positive, whole
-from fastfeat.signal.tachometer import pulse_times
+from fastfeat.signal.tachometer import pulse_times, turning_rates
 
 _PULSE_REACH = 16
 _PULSE_STEPS = 512
@@ -108,14 +108,7 @@ def order_track(
 
 
 def _from_speeds(rpm: ArrayLike, n: int, fs: float) -> _Rotation:
-    speeds = np.atleast_1d(np.asarray(rpm, dtype=np.float64).squeeze())
-    if speeds.ndim != 1 or not (np.isfinite(speeds) & (speeds >= 0)).all() or not speeds.any():
-        raise ValueError(
-            "rpm must be one series of finite speeds that are not negative and not all zero, "
-            f"got {np.array2string(speeds, threshold=6)}"
-        )
-    samples = np.arange(n, dtype=np.float64)
-    rates = np.interp(samples, np.linspace(0, n - 1, len(speeds)), speeds / (60 * fs))
+    samples, rates = np.arange(n, dtype=np.float64), turning_rates(rpm, n, fs)
     turns = np.cumsum(rates) - (rates + rates[0]) / 2
     longest = 1 / rates.min() if rates.all() else math.inf
     return _Rotation(turns[-1], n - 1, longest, lambda at: np.interp(at, turns, samples))

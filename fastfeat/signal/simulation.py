@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fastfeat import _fft
 from fastfeat._batch import positive, whole
 from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
+from fastfeat.signal.tachometer import turning_rates
 
 _SHAFT_HARMONICS = 8
 # Standard deviation of the time from one impact to the next, as a share of its mean.
@@ -100,8 +101,7 @@ def simulate(
     fingerprint = _Fingerprint.of(whole("bearing", bearing, 0))
     rng = np.random.default_rng([1, bearing, whole("seed", seed, 0)])
 
-    speeds = [positive("rpm", speed) for speed in np.ravel(rpm).tolist()]
-    turns_a_sample = np.interp(np.arange(n), np.linspace(0, n - 1, len(speeds)), speeds) / (60 * fs)
+    turns_a_sample = turning_rates(rpm, n, fs)
     turns = np.cumsum(turns_a_sample)
     frequencies = np.arange(n // 2 + 1) / n
     responses = fingerprint.responses(frequencies)

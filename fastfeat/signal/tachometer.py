@@ -1,8 +1,20 @@
-"""When the pulses of a tachometer or an encoder came."""
+"""How the shaft turned, from a speed profile or the pulses of a tachometer or an encoder."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _FEWEST_PULSES = 4
+
+
+def turning_rates(rpm: ArrayLike, n: int, fs: float) -> np.ndarray:
+    """Turns a sample at each of ``n`` samples, from speeds at equal steps over them."""
+    speeds = np.atleast_1d(np.asarray(rpm, dtype=np.float64).squeeze())
+    if speeds.ndim != 1 or not (np.isfinite(speeds) & (speeds >= 0)).all() or not speeds.any():
+        raise ValueError(
+            "rpm must be one series of finite speeds that are not negative and not all zero, "
+            f"got {np.array2string(speeds, threshold=6)}"
+        )
+    return np.interp(np.arange(n), np.linspace(0, n - 1, len(speeds)), speeds / (60 * fs))
 
 
 def pulse_times(channel: np.ndarray, fs: float) -> tuple[np.ndarray, np.ndarray]:

@@ -84,13 +84,13 @@ def memory() -> None:
         table = table.astype(dict.fromkeys(("label", "bearing", "recording"), "category"))
         size = table.memory_usage(deep=True).sum()
         tracemalloc.start()
-        start = time.perf_counter()
+        start = time.process_time()
         ff.evaluate(table, "logistic", n_splits=3)
-        seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+        seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         what = f"{len(table):,} rows, {n_features} features: peak memory, table included"
         show(what, 1 + peak / size, 3, at_most=True)
-        print(f"  the table takes {size / 1e6:.0f} MB; 3 splits took {seconds:.1f} s")
+        print(f"  the table takes {size / 1e6:.0f} MB; 3 splits took {seconds:.1f} s of CPU")
 
 
 def coverage() -> None:

@@ -124,7 +124,7 @@ def _name_copies(layout: Layout, pairs: np.ndarray) -> pd.DataFrame:
     columns = {}
     for side, signals in zip(("signal", "copy"), pairs.T, strict=True):
         parts = layout.details[naming].iloc[signals].to_numpy(dtype=object)
-        bearings = [layout.bearings[code] for code in layout.bearing[signals]]
+        bearings = layout.details["bearing"].iloc[signals].astype(str).tolist()
         columns[side] = [_signal_name(row) or own for row, own in zip(parts, bearings, strict=True)]
         columns[f"{side}_bearing"] = bearings
     return pd.DataFrame(columns)
@@ -146,7 +146,7 @@ def _copy_warnings(copies: pd.DataFrame) -> list[str]:
         shown.append(f"and {len(copies) - SHOWN_COPIES:,} more")
     return [
         f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A signal and its copy count "
-        "as one recording."
+        "as one recording and, if they are in different files, as one bearing."
     ]
 
 
@@ -173,7 +173,7 @@ def _metadata(table: pd.DataFrame, layout: Layout) -> dict[str, np.ndarray]:
 
 
 def _levels(values: np.ndarray) -> np.ndarray:
-    """Values on a logarithmic scale of whole steps. Missing ones share a level far from the rest."""
+    """Values as whole steps on a logarithmic scale. Missing ones share a far-off level."""
     known = np.isfinite(values) & (values > 0)
     if not known.any():
         return np.zeros(len(values))

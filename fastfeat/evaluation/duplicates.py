@@ -66,13 +66,25 @@ def find_copies(layout: Layout, columns: Mapping[str, np.ndarray]) -> Copies:
 
 
 def join_copies(layout: Layout, copies: np.ndarray) -> Layout:
-    """The layout with copies counted as one recording, so that no split separates them."""
+    """The layout with a signal and its copy counted as one recording, so no split parts them.
+
+    A signal filed twice came from one physical bearing, so its two bearings become one too. That
+    does not hold for two channels of one recording, where one merely echoes the other.
+    """
     if not len(copies):
         return layout
-    size = layout.recording.max() + 1
-    links = coo_array((np.ones(len(copies)), tuple(layout.recording[copies].T)), (size, size))
-    _, joined = connected_components(links, directed=False)
-    return replace(layout, recording=joined[layout.recording])
+    recordings = layout.recording[copies]
+    refiled = copies[recordings[:, 0] != recordings[:, 1]]
+    bearing = _joined(layout.bearing[refiled], len(layout.bearings))
+    names = pd.Series(layout.bearings).groupby(bearing).agg(" = ".join).tolist()
+    recording = _joined(recordings, layout.recording.max() + 1)[layout.recording]
+    return replace(layout, recording=recording, bearing=bearing[layout.bearing], bearings=names)
+
+
+def _joined(pairs: np.ndarray, size: int) -> np.ndarray:
+    """A new code for each of ``size`` codes, equal for those that ``pairs`` link."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (size, size))
+    return connected_components(links, directed=False)[1]
 
 
 def _varies(values: np.ndarray) -> bool:

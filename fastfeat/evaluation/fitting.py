@@ -38,9 +38,7 @@ def fit_model(
     ``decision_function`` and ``predict_proba`` for an array of those columns.
     """
     study, estimator = prepare(as_table(table), model, features, X, drop_flags, seed)
-    classes = study.layout.classes
-    if len(classes.names) < 2:
-        raise ValueError(f"every row is {classes.names[0]!r}: a model needs at least two classes")
+    study.layout.require_two_classes()
     return fit_rows(study, estimator, np.flatnonzero(study.layout.signal >= 0))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 HEALTHY = "healthy"
+MAX_CLASSES = 256
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ def encode_targets(y: ArrayLike) -> tuple[np.ndarray, Classes]:
     if len(shape) == 2 and shape[1] > 1:
         return _encode_indicators(y)
     codes, names = encode_names(np.ravel(y) if len(shape) == 2 else y)
+    if len(names) > MAX_CLASSES:
+        raise ValueError(
+            f"there are {len(names):,} different labels, and the limit is {MAX_CLASSES}: a label "
+            "is a class such as 'healthy' or 'inner', not a measurement or an id"
+        )
     parts = [[part.strip() for part in name.split("+")] for name in names]
     shown = {part.casefold(): part for name in reversed(parts) for part in name if part}
     keys = sorted(set(shown) - {HEALTHY})

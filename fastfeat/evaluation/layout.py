@@ -144,6 +144,13 @@ class Layout:
                 return pd.factorize(self.details[name], use_na_sentinel=False)[0]
         return None
 
+    def require_two_classes(self) -> None:
+        """Refuse a layout that leaves nothing to tell apart."""
+        present = np.unique(self.target[self.active])
+        if len(present) < 2:
+            only = self.classes.names[present[0]]
+            raise ValueError(f"every row is {only!r}: a model needs at least two classes")
+
     def bearing_names(self, signals: np.ndarray) -> list[str]:
         """The bearings of the signals that a mask picks."""
         return [self.bearings[code] for code in np.unique(self.bearing[signals])]

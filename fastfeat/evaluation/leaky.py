@@ -33,6 +33,7 @@ class LeakySplit(Splitter):
 
     def draw(self, layout: Layout) -> list[Split]:
         """The splits of a layout."""
+        layout.require_two_classes()
         rng = np.random.default_rng(self.random_state)
         if self.by == "condition":
             if layout.conditions is None:

@@ -79,6 +79,7 @@ class Plan:
 
 def make_plan(layout: Layout, cv: Any, n_splits: int | None = None, seed: int = 0) -> Plan:
     """The plan for ``cv``, as ``evaluate`` documents it."""
+    layout.require_two_classes()
     notes: list[str] = []
     if isinstance(cv, int | np.integer):
         cv, n_splits = None, int(cv)
@@ -109,8 +110,8 @@ def make_plan(layout: Layout, cv: Any, n_splits: int | None = None, seed: int = 
         if outside := layout.windows[~covered].sum():
             notes.append(f"Windows of recordings that the {name} does not use: {outside:,}.")
         layout = layout.only(covered)
-    leak = cv.by + "s" if isinstance(cv, LeakySplit) else None
-    if isinstance(cv, LeakySplit) or not isinstance(cv, Splitter):
+    leak = "bearings" if isinstance(cv, LeakySplit) else None
+    if not isinstance(cv, BearingSplit | LeakySplit):
         found = {split.leak(layout) for split in splits}
         leak = next((kind for kind in ("bearings", "recordings") if kind in found), leak)
     plan = Plan(name, cv if isinstance(cv, Splitter) else None, layout, splits, leak, notes)

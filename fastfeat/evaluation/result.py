@@ -229,8 +229,8 @@ class Evaluation:
         if not self.leaky:
             return None
         return (
-            f"These splits are leaky: the same {self.plan.leak} are in training and in test, so "
-            "the scores do not hold for new bearings."
+            f"These splits are leaky: the same {self.plan.leak} can be in training and in test, "
+            "so the scores do not hold for new bearings."
         )
 
     def __repr__(self) -> str:

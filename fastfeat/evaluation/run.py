@@ -103,8 +103,9 @@ def evaluate(
 
     Examples
     --------
-    >>> result = evaluate(table, "forest", BearingSplit(n_splits=100))  # doctest: +SKIP
-    >>> result.macro_auroc.mean(), result.interval  # doctest: +SKIP
+    >>> table = ff.extract(ff.datasets.simulated(n_bearings=3, duration=1))
+    >>> evaluate(table, cv=ff.BearingSplit(n_splits=20)).macro_auroc.shape
+    (20,)
     """
     check_options(false_alarm_rate, seed)
     table = as_table(table)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def write_splits(
 
 def read_splits(
     path: str | os.PathLike[str], layout: Layout
-) -> list[tuple[np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Masks of each split's training and test rows, if the file was made for this table."""
     content = Path(path).read_bytes()
     try:
@@ -61,7 +62,8 @@ def read_splits(
                 f"{len(layout.signal)}), or its order, bearings, labels or flags have changed",
             )
         n_rows = len(layout.signal)
-        return [(_mask(s["train"], n_rows), _mask(s["test"], n_rows)) for s in stored["splits"]]
+        for split in stored["splits"]:
+            yield _mask(split["train"], n_rows), _mask(split["test"], n_rows)
     except ReadError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:

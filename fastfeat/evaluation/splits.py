@@ -122,7 +122,10 @@ class BearingSplit(Splitter):
 
     Examples
     --------
-    >>> cross_validate(model, X, table["label"], groups=table, cv=BearingSplit())  # doctest: +SKIP
+    >>> table = ff.extract(ff.datasets.simulated(n_bearings=3, duration=1))
+    >>> train, test = next(BearingSplit().split(table))
+    >>> table["bearing"][train].nunique(), table["bearing"][test].nunique()
+    (8, 4)
     """
 
     def __init__(
@@ -202,11 +205,7 @@ class BearingSplit(Splitter):
 
 
 def _require_bearings(layout: Layout, states: list[str]) -> None:
-    present = np.unique(layout.target[layout.active])
-    if len(present) < 2:
-        raise ValueError(
-            f"every row is {layout.classes.names[present[0]]!r}: scoring needs at least two classes"
-        )
+    layout.require_two_classes()
     for state in states:
         bearings = layout.bearing_names(layout.states[state].to_numpy() & layout.active)
         if len(bearings) < 2:

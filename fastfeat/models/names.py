@@ -13,7 +13,7 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "logistic": {"C": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]},
     "forest": {"max_features": ["sqrt", 0.5], "min_samples_split": [2, 19, 60]},
     "svm": {"svc__C": [0.1, 1.0, 10.0, 100.0], "svc__gamma": ["scale", 0.001]},
-    "knn": {"kneighborsclassifier__n_neighbors": [1, 5, 15, 45]},
+    "knn": {"kneighborsclassifier__n_neighbors": [1, 3, 7, 15]},
     "mlp": {"mlpclassifier__alpha": [0.001, 0.1, 10.0]},
 }
 

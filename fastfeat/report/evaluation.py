@@ -26,7 +26,8 @@ def figures(result: Evaluation) -> dict[str, Figure]:
 
     Examples
     --------
-    >>> ff.report.figures(result)["roc"].savefig("roc.pdf")  # doctest: +SKIP
+    >>> table = ff.extract(ff.datasets.simulated(n_bearings=3, duration=1))
+    >>> figures(ff.evaluate(table))["roc"].savefig("roc.pdf")
     """
     with figure_style():
         drawn = {"roc": _roc(result), "spread": _spread(result), "confusion": _confusion(result)}
@@ -38,8 +39,7 @@ def figures(result: Evaluation) -> dict[str, Figure]:
             drawn["loss"] = _loss(result.loss_curves)
         if result.leaky:
             for figure in drawn.values():
-                warning = f"LEAKY: the same {result.plan.leak} are in training and in test"
-                figure.suptitle(warning, color=VERMILION, fontweight="bold")
+                figure.suptitle("LEAKY SPLITS", color=VERMILION, fontweight="bold")
     return drawn
 
 

@@ -41,7 +41,8 @@ def test_one_signal_under_two_names_is_reported_and_kept_on_one_side(copy):
         ["b4", "b5"]
     ]
     assert "scaled-copy signals: r10" in str(result)
-    table["source"] = table["recording"].replace("r10", "r8")
+    table["source"] = table["bearing"].replace("b5", "b4")
+    assert "b4 = b5" in result.by_bearing["bearing"].tolist()
     for split in result.plan.splits:
         assert not shared(table, "source", *split.rows(result.plan.layout))
 

@@ -246,3 +246,12 @@ def test_the_default_model_reads_the_fault_scores_and_calls_clear_faults():
 def test_bad_options_are_refused_by_name(options, message):
     with pytest.raises(ValueError, match=message):
         ff.evaluate(toy_table(), **options)
+
+
+@pytest.mark.parametrize("cv", [None, "window"])
+def test_labels_that_are_no_classes_are_refused(cv):
+    table = toy_table(windows=20)
+    with pytest.raises(ValueError, match="every row is 'healthy'"):
+        ff.evaluate(table.assign(label="healthy"), cv=cv)
+    with pytest.raises(ValueError, match="480 different labels"):
+        ff.evaluate(table.assign(label=table["toy__0"]), cv=cv)

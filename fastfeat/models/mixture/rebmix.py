@@ -17,12 +17,14 @@ from fastfeat.models.mixture.structures import n_parameters
 
 STRATEGIES = (None, "exhaustive", "best", "single")
 MAX_PASSES = 1000
+# More rows admit more bin counts, so time would grow faster than the rows. A sample chooses.
+SEARCH_ROWS = 5000
 OUTLIER_SHARE = 0.0002
 LOG_TINY = math.log(np.finfo(float).tiny)
 
 
 class Rebmix(MixtureDensity):
-    """A mixture of free Gaussians, peeled off a histogram mode by mode. Nothing is random.
+    """A mixture of free Gaussians, peeled off a histogram mode by mode. It needs no seed.
 
     Parameters
     ----------
@@ -33,6 +35,7 @@ class Rebmix(MixtureDensity):
         ``bins`` is an int). None is REBMIX alone.
     bins : "auto", int or sequence of int
         Bins on each axis. The search also looks between the best candidate's neighbours.
+        On more than 5,000 rows it runs on a fixed sample, and all rows are fitted at its choice.
     criterion : {"bic", "aic"}
     standardize : bool
         Fit on columns of unit variance, so that units do not matter. R does not.
@@ -78,6 +81,16 @@ class Rebmix(MixtureDensity):
     def _search(self, rows: np.ndarray) -> Fit:
         one_of("em", self.em, STRATEGIES)
         whole("max_components", self.max_components)
+        if len(rows) <= SEARCH_ROWS:
+            return self._best(rows, self._candidates(rows))
+        sample = np.random.default_rng(0).choice(rows, SEARCH_ROWS, replace=False)
+        candidates = self._candidates(sample)
+        if len(candidates) > 1:
+            self._best(sample, candidates)
+            candidates = [self.bins_]
+        return self._best(rows, candidates)
+
+    def _best(self, rows: np.ndarray, candidates: list[int]) -> Fit:
         loop = EM([rows], "VVV", self.tol, self.max_iter)
         found: list[tuple[int, Fit]] = []
         self.scores_: dict[int, dict[int, float]] = {}
@@ -93,7 +106,7 @@ class Rebmix(MixtureDensity):
             found.extend((bins, fit) for fit in fits)
             return min(map(score, fits))
 
-        search_bins(rows, self._candidates(rows), cost)
+        search_bins(rows, candidates, cost)
         if self.em == "best":
             found.sort(key=lambda pair: pair[1].log_likelihood)
             likeliest = {len(fit.gaussians): (bins, fit) for bins, fit in found}

@@ -38,6 +38,14 @@ def test_max_components_is_kept():
     assert Rebmix(3).fit(X).n_components_ <= 3
 
 
+def test_a_large_table_is_fitted_whole_at_the_bin_count_of_a_sample():
+    X, truth = blobs(sizes=(4000, 3000, 2000), d=2, gap=20)
+    model = Rebmix().fit(X)
+    assert list(model.scores_) == [model.bins_]
+    expected = [X[truth == k].mean(axis=0) for k in range(3)]
+    np.testing.assert_allclose(np.sort(model.means_, axis=0), expected, atol=1e-6)
+
+
 def test_the_histogram_is_that_of_numpy_in_order_of_appearance():
     X, _ = blobs(d=2)
     histogram = Histogram.of(X, 7)

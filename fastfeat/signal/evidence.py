@@ -47,42 +47,26 @@ class Evidence:
 
 def weigh(search: LineSearch, fs: float) -> Evidence | None:
     """The evidence in a search of one window, or None if it is constant or not finite."""
-    hum = int(min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins)
-    bands = search.octaves() if search.chosen else _bands(search, hum)
-    bands += [band._replace(cap=_HIGH_CAP) for band in bands if band.low >= hum]
+    combs = bearing_combs(search.geometry)
+    # A cage's harmonics, like the shaft's, are so many that any other comb finds some of them.
+    combs[[_SHAFT, _CAGE], -1] = _SHAFT_FIT, 2 * search.geometry.n_balls
+    bands = _bands(search, fs)
     # What folds back would put a knock's high harmonics between the shaft's lines.
     shown = [search.ratios(band, oversampling=2) for band in bands]
+    if all(np.isnan(ratios[0, 0]) for ratios in shown):
+        return None
     spectra = [
         ratios / _HANDICAP if band.cap == _HIGH_CAP else ratios
         for band, ratios in zip(bands, shown, strict=True)
     ]
-    combs = bearing_combs(search.geometry)
     for mains in MAINS:
         spectra = _without_hum(spectra, mains * 2 * search.n_bins / fs, combs[:, 0] * search.turns)
-    # A cage's harmonics, like the shaft's, are so many that any other comb finds some of them.
-    combs[[_SHAFT, _CAGE], -1] = _SHAFT_FIT, 2 * search.geometry.n_balls
-
-    def fit(ratios: list[np.ndarray]) -> np.ndarray:
-        return search.measure(ratios, combs, TOLERANCE)[0]
-
-    found = fit(spectra)
-    if np.isnan(found).all():
-        return None
-    lead, unexplained = _lead(found, combs[:, 0] * found[:, _SCALE] * search.turns[0]), spectra
-    if found[lead, _STRENGTH] >= FAULT_STRENGTH:
-        family = _family(search, COMBS[lead], combs[lead, 0], found[lead, _SCALE])
-        unexplained = _without(spectra, *family)
-        others = np.isin(range(len(COMBS)), [_SHAFT, lead], invert=True)
-        found[others] = fit(unexplained)[others]
-        # The skirts of a strong fault's lines reach another's higher harmonics, but not its first.
-        for row in np.flatnonzero(others):
-            first = round(combs[row, 0] * found[row, _SCALE] * search.turns[0])
-            ratio = max(r[0, first - 1 : first + 2].max(initial=0) for r in unexplained)
-            found[row, _STRENGTH] = min(found[row, _STRENGTH], np.log1p(ratio))
+    found, unexplained = _explain(search, spectra, combs)
 
     rows = {fault: COMBS.index(fault) for fault in FAULTS}
     strongest = max(rows.values(), key=lambda row: found[row, _STRENGTH])
-    clearest = np.nanargmax([fit([ratios])[strongest, _STRENGTH] for ratios in spectra])
+    by_band = [search.measure([r], combs, TOLERANCE)[0, strongest, _STRENGTH] for r in spectra]
+    clearest = np.nanargmax(by_band)
     return Evidence(
         {fault: float(found[row, _STRENGTH]) for fault, row in rows.items()},
         {fault: float(combs[row, 0] * found[row, _SCALE]) for fault, row in rows.items()},
@@ -92,13 +76,36 @@ def weigh(search: LineSearch, fs: float) -> Evidence | None:
     )
 
 
-def _bands(search: LineSearch, hum: int) -> list[Band]:
-    # A second set of octaves, halfway between, holds a resonance that an edge would cut in two.
-    octaves = search.octaves() + search.octaves(top=0.5**0.5)
-    bands = [band._replace(low=max(band.low, hum // 2)) for band in octaves if band.high > hum]
-    # On a fast shaft the octaves stop early, and the resonance may lie below them.
-    lowest = min(bands)
-    return [*bands, lowest._replace(low=hum)] if lowest.low > hum > 0 else bands
+def _bands(search: LineSearch, fs: float) -> list[Band]:
+    hum = int(min(_HUM_HERTZ / (fs / 2), 0.1) * search.n_bins)
+    bands = search.octaves()
+    if not search.chosen:
+        # A second set of octaves, halfway between, holds a resonance that an edge would cut.
+        bands += search.octaves(top=0.5**0.5)
+        bands = [band._replace(low=max(band.low, hum // 2)) for band in bands if band.high > hum]
+        # On a fast shaft the octaves stop early, and the resonance may lie below them.
+        if min(bands).low > hum > 0:
+            bands.append(min(bands)._replace(low=hum))
+    return bands + [band._replace(cap=_HIGH_CAP) for band in bands if band.low >= hum]
+
+
+def _explain(
+    search: LineSearch, spectra: list[np.ndarray], combs: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each comb's measures once the clearest fault has taken its lines, and what it leaves."""
+    found, nominal = search.measure(spectra, combs, TOLERANCE)[0], combs[:, 0] * search.turns
+    lead = _lead(found, nominal * found[:, _SCALE])
+    if found[lead, _STRENGTH] < FAULT_STRENGTH:
+        return found, spectra
+    left = _without(spectra, *_family(search, COMBS[lead], combs[lead, 0], found[lead, _SCALE]))
+    again = search.measure(left, combs, TOLERANCE)[0]
+    for row in set(range(len(COMBS))) - {_SHAFT, lead}:
+        found[row] = again[row]
+        # The skirts of a strong fault's lines reach another's higher harmonics, but not its first.
+        first = round(nominal[row] * found[row, _SCALE])
+        ratio = max(r[0, first - 1 : first + 2].max(initial=0) for r in left)
+        found[row, _STRENGTH] = min(found[row, _STRENGTH], np.log1p(ratio))
+    return found, left
 
 
 def _lead(found: np.ndarray, places: np.ndarray) -> int:
@@ -118,8 +125,8 @@ def _family(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places and margins of a fault's harmonics, their sidebands and its modulation."""
     cage, shaft = search.geometry.ftf, scale * search.turns[0]
-    spacings = {"inner": [1], "outer": [1, cage], "ball": [cage], "cage": [0]}[fault]
-    offsets = shaft * np.outer(spacings, range(-_SIDEBAND_PAIRS, _SIDEBAND_PAIRS + 1)).ravel()
+    spacings = {"inner": [1.0], "outer": [1.0, cage], "ball": [cage], "cage": [0.0]}[fault]
+    offsets = shaft * np.unique(np.outer(spacings, range(-_SIDEBAND_PAIRS, _SIDEBAND_PAIRS + 1)))
     harmonics = np.arange(search.reach / (order * shaft) + 1)[:, None]
     lines = harmonics * order * shaft + offsets
     # The fit's error grows with the harmonic, and slip moves the sidebands.

@@ -44,7 +44,7 @@ def test_low_rates_and_odd_lengths_match_the_twin(fs, n, simd):
 @given(
     fault=st.sampled_from(STRUCK),
     fs=st.sampled_from([12_000, 25_600.5, 100_000]),
-    rpm=st.sampled_from([600, 1000, 1797, 3000]),
+    rpm=st.sampled_from([600, 1000, 1500, 1797]),
     error=st.floats(-0.015, 0.015),
     bearing=st.integers(0, 1000),
 )

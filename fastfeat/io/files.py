@@ -16,7 +16,8 @@ def is_url(path: str) -> bool:
 def open_binary(path: PathLike) -> BinaryIO:
     name = os.fspath(path)
     if not is_url(name):
-        return open(os.path.expanduser(name), "rb")  # noqa: PTH111, PTH123 (pathlib is slower)
+        # A stated buffer size saves a system call, which shows on many tiny files.
+        return open(os.path.expanduser(name), "rb", 4096)  # noqa: PTH111, PTH123 (pathlib is slower)
     import fsspec
 
     filesystem, inner = fsspec.url_to_fs(name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from fastfeat.io.axes import SECONDS
 from fastfeat.io.channel import Channel, Samples
 from fastfeat.io.layout import NUMBER, SPACES, Layout
 from fastfeat.io.variables import RATE_NAME, is_sample_rate
@@ -30,7 +31,8 @@ def column_headings(titles: str, layout: Layout) -> tuple[list[str], list[str]]:
     while rows:
         row = rows.pop()
         cells = (row + blank)[:width]
-        if rows and units is blank and all(map(UNIT.fullmatch, row)) and len(rows[-1]) >= width:
+        are_units = cells[0] in SECONDS or all(map(UNIT.fullmatch, row))
+        if are_units and units is blank and rows and len(rows[-1]) >= width:
             units = [cell.strip("()[]- ") for cell in cells]
         elif _names_columns(row, layout):
             return cells, units
@@ -87,7 +89,8 @@ def _names_columns(row: list[str], layout: Layout) -> bool:
         layout.separator == SPACES and len(row) > len(layout.kinds)
     ):
         return False
-    is_setting = re.search(r"[:=]\s*\S|:$", row[0]) and not NAME_AND_UNIT.fullmatch(row[0][:200])
+    setting = r":$" if len(row) > 1 else r"[:=]"
+    is_setting = re.search(setting, row[0]) and not NAME_AND_UNIT.fullmatch(row[0][:200])
     one_value = len(row) == 2 and row[0] and NUMBER.fullmatch(row[1])
     is_numbering = all(cell.isdecimal() for cell in row if cell)
     return not (is_setting or one_value or is_numbering or STATED_RATE.search(" ".join(row)))

@@ -19,6 +19,8 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 SPACES = " "
 MAX_MARGIN = 10_000
 """Lines of titles above the numbers, and of footers below."""
+MAX_STRAY_ROWS = 16
+"""Titles may start with a number, such as a year. More such lines are data, and never skipped."""
 N_PROBES = 11
 
 
@@ -39,13 +41,16 @@ class Layout:
     def is_row(self, line: str) -> bool:
         """Whether the line starts as a row of data does. The rest of it may be faulty."""
         cells = self.cells(line)
+        if self.kinds[0] == "-" and _kind("".join(cells[:1])) == "x":  # a setting's name
+            return False
         used = [pair for pair in zip(self.kinds, cells, strict=False) if pair[0] in "nc"]
         present = [(kind, cell) for kind, cell in used if cell not in MISSING]
         if not present:
             return any(cell for _, cell in used)
         (kind, first), *rest = present
-        if _kind(first) == kind:
-            return True
+        if _kind(first) == kind:  # unless it starts a sentence, such as "200 samples written"
+            is_prose = self.separator == SPACES and len(cells) > len(self.kinds)
+            return not (is_prose and all(cell.isalpha() for cell in cells[1:]))
         # A spoilt first cell beside sound ones, unlike a setting such as "Gain,10,10".
         spoilt = re.search(r"\d[.,]\d|^(?i:err|error|overload|overflow)$", first)
         return bool(spoilt and rest and all(_kind(cell) == kind for kind, cell in rest))
@@ -97,7 +102,7 @@ def _has_commas_between(rows: list[list[str]]) -> bool:
 
 def _refuse_thousands(rows: list[list[str]]) -> None:
     """Among whole numbers such as 377, the cell 1,921 is hardly a fraction."""
-    for column in zip(*rows, strict=False):
+    for column in zip(*rows, strict=False) if len(rows) > 1 else ():
         if all(re.fullmatch(r"-?(\d{1,3}|[1-9]\d?[.,]\d{3})", cell) for cell in column):
             by_length = {len(cell.lstrip("-")): cell for cell in column}
             if 3 in by_length and max(by_length) > 3:
@@ -109,15 +114,16 @@ def _refuse_thousands(rows: list[list[str]]) -> None:
 
 def find_block(text: str, layout: Layout) -> tuple[int, int]:
     """The offsets of the first row, and of the end of the last."""
-    start = None
+    start, strays = None, 0
     complete = re.compile(re.sub("[-x]", ".", layout.kinds).replace("n", "[-n]"))
     for offset, line in lines_from(text, 0):
         if layout.is_row(line):
             start = offset if start is None else start
             if complete.match("".join(map(_kind, layout.cells(line)))):
                 break
-        elif line.strip():
-            start = None  # a lone number among the titles, such as a year
+            strays += 1
+        elif line.strip() and strays <= MAX_STRAY_ROWS:
+            start = None
     else:
         raise ValueError(f"no row of numbers starts within its first {MAX_MARGIN:,} lines")
     end = len(text)

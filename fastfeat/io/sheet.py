@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from fastfeat.io.decoding import read_text
+from fastfeat.io.decoding import read_ends, read_text
 from fastfeat.io.files import PathLike, blame, open_binary
 
 SEPARATORS = ",;\t|"
@@ -58,7 +58,7 @@ def has_text_column(path: PathLike, names: Collection[str]) -> bool:
             import pyarrow.parquet
 
             return any(column_name(n) in names for n in pyarrow.parquet.read_schema(file).names)
-        text = read_text(file)
+        text, _, _ = read_ends(file)
         if (header := _find_header(text, names)) is None:
             return False
         separator, line, _ = header

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from fastfeat._batch import thread_count
+from fastfeat.io.axes import TIME_NAME
 from fastfeat.io.channel import MAX_CHANNELS, Channel, Contents, numbered
 from fastfeat.io.decoding import END_BYTES, read_ends
 from fastfeat.io.headings import column_headings, named_channels, stated_rate
@@ -39,7 +40,10 @@ def contents(file: BinaryIO) -> Contents:
     else:
         raise ValueError(f"it has over {END_BYTES:,} bytes of text before or after its numbers")
     columns = parse_block(filter(None, pieces), text.count("\n", 0, start) + 1, layout, threads)
-    if not any(names) and len(columns) > max(columns.shape[1], MIN_SAMPLES_IN_A_ROW):
+    n_columns, n_rows = columns.shape
+    if not n_rows:
+        raise ValueError("it holds only comments")
+    if not any(names) and (n_rows == 1 or n_columns > max(n_rows, MIN_SAMPLES_IN_A_ROW)):
         channels = numbered(list(columns.T))
     else:
         channels = _channels(columns, layout, names, units)
@@ -114,6 +118,9 @@ def _channels(
     if not any(names) and _starts_with_clock(columns):
         return [_clock((3600, 60, 1, 1e-6) @ columns[:4]), *numbered(list(columns[4:]))]
     used = layout.used
+    if TIME_NAME.fullmatch(names[used[0]].lower()) and np.isnan(columns[0]).any():
+        # An empty row is no sample if the times run on without a gap, which is checked later.
+        columns = columns[:, ~np.isnan(columns).all(axis=0)]
     channels = named_channels([names[i] for i in used], [units[i] for i in used], list(columns))
     return [
         _clock(column) if layout.kinds[position] == "c" else channel

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from fastfeat import _fft
 from fastfeat.io import open_recording
 from fastfeat.manifest.folders import base_name
+from fastfeat.report.diagnosis import COLOURS
+from fastfeat.report.style import figure_style
 from fastfeat.signal.envelope import envelope_spectrum
 from fastfeat.signal.geometry import as_geometry
 
@@ -32,17 +34,18 @@ def plot_file(manifest: pd.DataFrame) -> Figure:
                 x = reader.reselect(wanted or [index], reader.fs).read(0, MAX_SAMPLES)[0]
                 label = f"{name} ({reader.units[index]})" if reader.units[index] else name
                 signals.append((x, reader.fs, label, faults))
-    shown = signals[:MAX_CHANNELS]
-    figure = Figure((13, 0.9 + 2.1 * len(shown)), dpi=120, layout="constrained")
-    grid = figure.subplots(len(shown), 3, squeeze=False)
-    for axes, signal in zip(grid, shown, strict=True):
-        _plot_signal(axes, *signal)
-    for ax, title in zip(grid[0], ("Waveform", "Spectrum", "Envelope spectrum"), strict=True):
-        ax.set_title(title)
     title = base_name(manifest["path"].iloc[0])
     if reader.n_samples > MAX_SAMPLES or max(len(signals), len(reader.channels)) > MAX_CHANNELS:
         title += f" (up to {MAX_CHANNELS} channels and their first {MAX_SAMPLES:,} samples)"
-    figure.suptitle(title, parse_math=False)
+    shown = signals[:MAX_CHANNELS]
+    with figure_style():
+        figure = Figure((13, 0.9 + 2.1 * len(shown)), dpi=120)
+        figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
+        grid = figure.subplots(len(shown), 3, squeeze=False)
+        for axes, signal in zip(grid, shown, strict=True):
+            _plot_signal(axes, *signal)
+        for ax, name in zip(grid[0], ("Waveform", "Spectrum", "Envelope spectrum"), strict=True):
+            ax.set_title(name)
     return figure
 
 
@@ -52,7 +55,7 @@ def _plot_signal(
     waveform, spectrum, envelope = axes
     rate, n = fs or 1.0, len(x)
     _draw(waveform, np.arange(n) / rate, x, "time (s)" if fs else "sample")
-    waveform.set_ylabel(label, parse_math=False)
+    waveform.set_ylabel(label)
     if not np.isfinite(x).all() or n < 8:
         for ax in (spectrum, envelope):
             reason = "too short" if n < 8 else "not all samples are finite"
@@ -67,9 +70,9 @@ def _plot_signal(
     top = min(max(top, 8 * rate / n), rate / 2) if fs else rate / 2
     _draw(envelope, *envelope_spectrum(x, fs=rate, max_frequency=top), frequency)
     if fs and faults:
-        for colour, (fault, line) in enumerate(faults.items(), start=1):
-            style = {"color": f"C{colour}", "linestyle": "--", "linewidth": 1, "zorder": 0}
-            envelope.axvline(line, label=f"{fault} {line:.1f} Hz", **style)
+        for fault, line in faults.items():
+            name = f"{fault} {line:.1f} Hz"
+            envelope.axvline(line, label=name, color=COLOURS[fault], lw=3, alpha=0.4, zorder=0)
         envelope.legend(loc="upper right", fontsize="small")
     spectrum.set_ylim(bottom=0)
     envelope.set_ylim(bottom=0)
@@ -81,7 +84,6 @@ def _draw(ax: Axes, x: np.ndarray, y: np.ndarray, x_label: str) -> None:
         starts = np.arange(0, len(y), len(y) // MAX_POINTS)
         extremes = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
         x, y = x[starts].repeat(2), np.column_stack(extremes).ravel()
-    ax.plot(x, y, linewidth=0.6)
+    ax.plot(x, y, color="#333333", linewidth=0.6)
     ax.set_xlabel(x_label)
     ax.margins(x=0)
-    ax.spines[["top", "right"]].set_visible(False)

@@ -42,6 +42,8 @@ SAME_NUMBERS = {
     "comma and space": rows("{a}, {b}"),
     "comma and tab": rows("{a},\t{b}"),
     "tab before a quote": rows('{a},\t"{b}"'),
+    "labview": "Samples\t300\t300\nX_Value\tx\ty\tComment\n" + rows("\t{a}\t{b}"),
+    "a sentence below": rows("{a} {b}") + "300 samples written\n",
     "quoted": commas(rows('"{a}","{b}"')),
     "titles": "Pump 7, 2024\n\n2024\nGain,10\nx,y\n" + PLAIN,
     "footer": "x,y\n" + PLAIN + "\nMean,0.1,0.2\nEnd of data\n",
@@ -175,6 +177,21 @@ def test_a_speed_that_rises_beside_a_signal_gives_no_rate(read):
     assert (len(recording.channels), recording.fs) == (2, None)
 
 
+def test_a_second_block_does_not_hide_the_first(read):
+    with pytest.raises(ff.ReadError, match="line 1 has 2 cell"):
+        read(PLAIN + "\nSpectrum\n" + 3 * rows("{a},{b},{a}"))
+
+
+def test_one_row_is_one_signal(read):
+    assert_array_equal(read("0.5,-1.5,0.25").data, [[0.5, -1.5, 0.25]])
+
+
+def test_odd_units_and_empty_rows_under_a_time_column(read):
+    recording = read("t,x\ns,bar\n" + rows("{t},{a}").replace("\n", "\n,\n", 3))
+    assert (recording.units, recording.fs) == (("bar",), 2000)
+    assert_array_equal(recording.data, X[:1])
+
+
 def test_a_clock_has_no_exponent(read):
     assert read("t;x\n9:05:01.500;1\n9:05:01.501e3;0\n9:05:01.502;2\n").fs == 1000
 
@@ -182,6 +199,7 @@ def test_a_clock_has_no_exponent(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# 1.5 2.5\n", "only comments"),
         ("x,y\n", "no columns of numbers"),
         ("<html><p>Error 404</p></html>", "web page"),
         ("\0" * 99, "neither a known format nor text"),

@@ -88,6 +88,8 @@ cdef const char* read_row(
     double* out, Py_ssize_t stride,
 ) noexcept nogil:
     cdef Py_ssize_t column
+    if (p[0] == c"#" or p[0] == c"%") and p[1] == c" ":  # a comment
+        return NULL
     for column in range(width):
         p = read_cell(p, kinds[column], separator, decimal, width > 1, out)
         if p and column < width - 1:

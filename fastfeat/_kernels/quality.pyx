@@ -1,10 +1,11 @@
 """Quality flags: two quick passes over each window, and a closer look at the few that need one."""
 
 from libc.math cimport INFINITY, fabs, pow, round, sqrt
+from libc.stdint cimport uint64_t
 
 from fastfeat._kernels.simd cimport (
-    LANES, bits, count_bits, equal, greatest, least, load, prefetch, real, splat, total, vector,
-    vmax, vmin,
+    LANES, bits, count_bits, equal, greater, greatest, least, load, lowest_bit, prefetch, real,
+    splat, total, vabs, vector, vmax, vmin,
 )
 
 # The bits, in the order of FLAGS.
@@ -31,8 +32,9 @@ cdef struct Levels:
     double depth[N_LEVELS]
     Py_ssize_t count[N_LEVELS]
     int found
-    bint has_plateau, is_sharp
-    double approach  # how far apart the samples lie that come just before the extreme
+    real reach  # deeper samples are not among them
+    bint has_plateau
+    double nearest, furthest  # of the samples that come just before the extreme
 
 
 def flag(const real[:, :] windows, unsigned char[::1] out):
@@ -83,7 +85,7 @@ cdef inline Py_ssize_t count_hits(
 ) noexcept nogil:
     cdef vector v, low = splat(extent.low), high = splat(extent.high)
     cdef Py_ssize_t i = 0, hits = 0
-    cdef unsigned long long at_extreme
+    cdef uint64_t at_extreme
     cdef int k
     while i + 4 * LANES <= n:
         prefetch(upcoming + (n + i) // 2)
@@ -101,12 +103,19 @@ cdef inline Py_ssize_t count_hits(
 
 cdef inline double smallest_step(const real* x, Py_ssize_t n) noexcept nogil:
     """The converter's step, or more."""
-    cdef double step, smallest = INFINITY
-    cdef Py_ssize_t i
-    for i in range(1, n):
-        step = fabs(<double>x[i] - x[i - 1])
-        if step < smallest and step > 0:
-            smallest = step
+    cdef real step, smallest = INFINITY
+    cdef vector steps
+    cdef Py_ssize_t block, i, k
+    for block in range((n - 2) // LANES + 1):
+        i = 1 + block * LANES
+        if i + LANES <= n:
+            steps = vabs(load(x + i) - load(x + i - 1))
+            if not bits(greater(splat(smallest), steps) & greater(steps, splat(0))):
+                continue
+        for k in range(i, min(i + LANES, n)):
+            step = fabs(x[k] - x[k - 1])
+            if 0 < step < smallest:
+                smallest = step
     return smallest
 
 
@@ -115,8 +124,9 @@ cdef inline bint has_dropout(const real* x, Py_ssize_t n, Range extent) noexcept
     cdef Py_ssize_t start, stop, i = 0, stride = MIN_DROPOUT // 2
     cdef double step = 0
     while i + stride < n:
-        # Every long run holds two neighbours on this grid.
-        if x[i] != x[i + stride]:
+        # Every long run holds two neighbours on this grid. One at an extreme is clipping,
+        # unless a signal with an offset fell to zero.
+        if x[i] != x[i + stride] or not (x[i] == 0 or extent.low < x[i] < extent.high):
             i += stride
             continue
         start, stop = i, i + 1
@@ -124,8 +134,7 @@ cdef inline bint has_dropout(const real* x, Py_ssize_t n, Range extent) noexcept
             start -= 1
         while stop < n and x[stop] == x[i]:
             stop += 1
-        # A run at an extreme is clipping, unless a signal with an offset fell to zero.
-        if stop - start >= MIN_DROPOUT and (x[i] == 0 or extent.low < x[i] < extent.high):
+        if stop - start >= MIN_DROPOUT:
             step = step or smallest_step(x, n)
             if (
                 strays(x, max(0, start - BESIDE), start, x[i], 5 * step)
@@ -149,64 +158,98 @@ cdef inline bint strays(
 
 cdef bint is_clipped(const real* x, Py_ssize_t n, Range extent, int flags) noexcept nogil:
     cdef double span = <double>extent.high - extent.low, step = smallest_step(x, n), crowd
-    cdef Levels top = levels_near(x, n, extent.high, span)
-    cdef Levels bottom = levels_near(x, n, extent.low, span)
-    if flags & DROPOUT:  # the zeros of a dropout are no rail
-        top.found *= extent.high != 0
-        bottom.found *= extent.low != 0
-    if piles_up(&top, span, step) or piles_up(&bottom, span, step):
+    cdef Levels top, bottom
+    top = levels_near(x, n, extent.high, span, flags)
+    if piles_up(&top, span, step):
+        return True
+    bottom = levels_near(x, n, extent.low, span, flags)
+    if piles_up(&bottom, span, step):
         return True
     # A converter's two rails differ by one step, so hits on either count together.
     if fabs(<double>extent.high + extent.low) <= 1.5 * step:
-        crowd = (crowding(&top) + crowding(&bottom)) / 2
+        crowd = (crowding(&top, span) + crowding(&bottom, span)) / 2
         return too_many_ties(top.count[0] + bottom.count[0], step * crowd)
     return (
-        too_many_ties(top.count[0], step * crowding(&top))
-        or too_many_ties(bottom.count[0], step * crowding(&bottom))
+        too_many_ties(top.count[0], step * crowding(&top, span))
+        or too_many_ties(bottom.count[0], step * crowding(&bottom, span))
     )
 
 
 cdef inline Levels levels_near(
-    const real* x, Py_ssize_t n, double extreme, double span
+    const real* x, Py_ssize_t n, real extreme, double span, int flags
+) noexcept nogil:
+    # A short reach first, since a slow rise to the extreme makes every sample a new level.
+    cdef Levels levels = levels_within(x, n, extreme, span, span / 32)
+    if levels.found < N_LEVELS:
+        levels = levels_within(x, n, extreme, span, INFINITY)
+    if flags & DROPOUT and extreme == 0:  # the zeros of a dropout are no rail
+        levels.found = 0
+    return levels
+
+
+cdef Levels levels_within(
+    const real* x, Py_ssize_t n, real extreme, double span, real reach
 ) noexcept nogil:
     cdef Levels levels
-    cdef double depth, deepest = INFINITY, rounding = span * 2.5e-7
-    cdef Py_ssize_t i
-    cdef int at, k
-    cdef double nearest = INFINITY, furthest = 0
-    levels.found, levels.has_plateau = 0, False
-    for i in range(n):
-        depth = fabs(x[i] - extreme)
-        if depth > deepest:
+    cdef vector v, rail = splat(extreme)
+    cdef uint64_t near, plateau
+    cdef Py_ssize_t i = 0
+    levels.found, levels.depth[0], levels.count[0], levels.has_plateau = 1, 0, 0, False
+    levels.reach, levels.nearest, levels.furthest = reach, INFINITY, 0
+    while i < n:
+        if i < 2 or i + LANES > n:
+            tally(&levels, x, i, extreme, span)
+            i += 1
             continue
-        if depth == 0 and i >= 2 and x[i - 1] == extreme and x[i - 2] == extreme:
-            levels.has_plateau = True
-        elif depth == 0 and i >= 1 and x[i - 1] != extreme:
-            nearest = min(nearest, fabs(x[i - 1] - extreme))
-            furthest = max(furthest, fabs(x[i - 1] - extreme))
-        at = 0
-        while at < levels.found and levels.depth[at] + rounding < depth:
-            at += 1
-        if at < levels.found and levels.depth[at] - rounding <= depth:
-            levels.count[at] += 1
-        elif at < N_LEVELS:
-            levels.found = min(levels.found + 1, <int>N_LEVELS)
-            for k in range(levels.found - 1, at, -1):
-                levels.depth[k], levels.count[k] = levels.depth[k - 1], levels.count[k - 1]
-            levels.depth[at], levels.count[at] = depth, 1
-            if levels.found == N_LEVELS:
-                deepest = levels.depth[N_LEVELS - 1] + rounding
-    levels.approach, levels.is_sharp = furthest - nearest, furthest > span / 10
+        v = load(x + i)
+        near = bits(greater(splat(levels.reach), vabs(v - rail)))
+        if near:
+            plateau = bits(equal(v, rail) & equal(load(x + i - 1), v) & equal(load(x + i - 2), v))
+            levels.count[0] += count_bits(plateau)
+            levels.has_plateau |= plateau != 0
+            near &= ~plateau
+            while near:
+                tally(&levels, x, i + lowest_bit(near), extreme, span)
+                near &= near - 1
+        i += LANES
     return levels
+
+
+cdef void tally(
+    Levels* levels, const real* x, Py_ssize_t i, real extreme, double span
+) noexcept nogil:
+    """Count one sample at its level, if that is among the outermost so far."""
+    cdef real depth = fabs(x[i] - extreme)
+    cdef double rounding = span * 2.5e-7
+    cdef int at = 0, k
+    if depth >= levels.reach:
+        return
+    if depth == 0 and i >= 2 and x[i - 1] == extreme and x[i - 2] == extreme:
+        levels.has_plateau = True
+    elif depth == 0 and i >= 1 and x[i - 1] != extreme:
+        levels.nearest = min(levels.nearest, fabs(x[i - 1] - extreme))
+        levels.furthest = max(levels.furthest, fabs(x[i - 1] - extreme))
+    while at < levels.found and levels.depth[at] + rounding < depth:
+        at += 1
+    if at < levels.found and levels.depth[at] - rounding <= depth:
+        levels.count[at] += 1
+    elif at < N_LEVELS:
+        levels.found = min(levels.found + 1, <int>N_LEVELS)
+        for k in range(levels.found - 1, at, -1):
+            levels.depth[k], levels.count[k] = levels.depth[k - 1], levels.count[k - 1]
+        levels.depth[at], levels.count[at] = depth, 1
+        if levels.found == N_LEVELS:
+            levels.reach = levels.depth[N_LEVELS - 1] + rounding
 
 
 cdef inline bint piles_up(const Levels* levels, double span, double step) noexcept nogil:
     """Whether the extreme holds more samples than the top of a smooth, quantised peak can."""
+    cdef double approaches = levels.furthest - levels.nearest
     if levels.found < 4:
         return False
     if span > 8 * step and levels.count[0] > 3 * (levels.count[1] + levels.count[2]) + 1:
         # A tone in step with the sampling ties at every peak, but always by the same approach.
-        if levels.has_plateau or levels.approach > 2 * sqrt(levels.depth[1] * span):
+        if levels.has_plateau or approaches > 2 * sqrt(levels.depth[1] * span):
             return True
     return levels.has_plateau and levels.depth[1] > span / 1000 and not is_on_a_grid(levels)
 
@@ -225,11 +268,11 @@ cdef inline bint is_on_a_grid(const Levels* levels) noexcept nogil:
     return False
 
 
-cdef inline double crowding(const Levels* levels) noexcept nogil:
+cdef inline double crowding(const Levels* levels, double span) noexcept nogil:
     """Samples per unit just inside an extreme. Infinite for a round or recurring peak."""
     cdef Py_ssize_t count = 0, ties = 0
     cdef int k
-    if levels.found < N_LEVELS or not levels.is_sharp:
+    if levels.found < N_LEVELS or levels.furthest <= span / 10:
         return INFINITY
     for k in range(1, N_LEVELS):
         count += levels.count[k]

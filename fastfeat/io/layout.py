@@ -17,6 +17,7 @@ MALFORMED = re.compile(
 CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 SPACES = " "
+COMMENTS = ("# ", "% ")
 MAX_MARGIN = 10_000
 """Lines of titles above the numbers, and of footers below."""
 MAX_STRAY_ROWS = 16
@@ -41,6 +42,8 @@ class Layout:
     def is_row(self, line: str) -> bool:
         """Whether the line starts as a row of data does. The rest of it may be faulty."""
         cells = self.cells(line)
+        if line.lstrip().startswith(COMMENTS):
+            return False
         if self.kinds[0] == "-" and _kind("".join(cells[:1])) == "x":  # a setting's name
             return False
         used = [pair for pair in zip(self.kinds, cells, strict=False) if pair[0] in "nc"]

@@ -10,7 +10,7 @@ import numpy as np
 from fastfeat import _kernels
 from fastfeat._batch import ordered_map
 from fastfeat.io.decoding import decode
-from fastfeat.io.layout import CLOCK, MISSING, NUMBER, Layout
+from fastfeat.io.layout import CLOCK, COMMENTS, MISSING, NUMBER, Layout
 
 SPELLING = str.maketrans(",\u2212dD", ".-ee")
 
@@ -49,7 +49,7 @@ def _rows(body: str, first_line: int, layout: Layout) -> Iterator[list[float]]:
         content = line.strip(" \r" if layout.separator == "\t" and width > 1 else None)
         if not content and width == 1 and not double_spaced:
             raise ValueError(f"line {number} is empty: delete it, or write NaN for a lost sample")
-        if not content or content.startswith(("# ", "% ")):
+        if not content or content.startswith(COMMENTS):
             continue
         cells = layout.cells(line)
         if len(cells) <= used[-1] or any(map(NUMBER.fullmatch, cells[width:])):

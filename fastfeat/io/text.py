@@ -41,8 +41,6 @@ def contents(file: BinaryIO) -> Contents:
         raise ValueError(f"it has over {END_BYTES:,} bytes of text before or after its numbers")
     columns = parse_block(filter(None, pieces), text.count("\n", 0, start) + 1, layout, threads)
     n_columns, n_rows = columns.shape
-    if not n_rows:
-        raise ValueError("it holds only comments")
     if not any(names) and (n_rows == 1 or n_columns > max(n_rows, MIN_SAMPLES_IN_A_ROW)):
         channels = numbered(list(columns.T))
     else:

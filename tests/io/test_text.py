@@ -199,7 +199,7 @@ def test_a_clock_has_no_exponent(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("# 1.5 2.5\n", "only comments"),
+        ("# 1.5 2.5\n", "no row of numbers"),
         ("x,y\n", "no columns of numbers"),
         ("<html><p>Error 404</p></html>", "web page"),
         ("\0" * 99, "neither a known format nor text"),

@@ -133,7 +133,7 @@ def box_plots(results: pd.DataFrame, published: dict[str, tuple[float, ...]]) ->
                 axes.legend()
         errors.set(title=f"Split {kind}", ylabel="Error, %")
         times.set(yscale="log", ylabel="Training and testing, CPU s")
-        times.set_xticks(range(1, len(runs) + 1), list(runs), rotation=30)
+        times.set_xticks(range(1, len(runs) + 1), list(runs), rotation=30, ha="right")
     return figure
 
 

@@ -36,27 +36,23 @@ class Rebmix(MixtureDensity):
     bins : "auto", int or sequence of int
         Bins on each axis. The search also looks between the best candidate's neighbours.
         On more than 5,000 rows it runs on a fixed sample, and all rows are fitted at its choice.
-    criterion : {"bic", "aic"}
-    standardize : bool
-        Fit on columns of unit variance, so that units do not matter. R does not.
-    tol : float
-        EM stops when the log-likelihood changes by at most this much a row.
-    max_iter : int
+    criterion, standardize, tol, max_iter
+        As in :class:`Mclust`.
 
     Attributes
     ----------
-    bins_, n_components_ : int
-    weights_, means_, covariances_ : ndarray
-        Shaped (components,), (components, columns) and (components, columns, columns).
+    n_components_, weights_, means_, covariances_
+        As in :class:`Mclust`.
+    bins_ : int
     scores_ : dict
         ``scores_[bins][count]`` is the criterion before EM, on the columns as fitted, of the
         best pass that found ``count`` components.
 
     Examples
     --------
-    >>> X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0], [8]], 100, axis=0)
-    >>> Rebmix().fit(X).n_components_
-    2
+    >>> levels = np.random.default_rng(0).normal([0, 10, 20], size=(200, 3)).reshape(-1, 1)
+    >>> Rebmix(em="best").fit(levels).n_components_
+    3
     """
 
     def __init__(

@@ -10,6 +10,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
+import fastfeat as ff
 from fastfeat.models import MDA, Mclust, MixtureClassifier, Rebmix
 from fastfeat.models.mixture import named
 from tests.models.mixture.samples import blobs
@@ -90,6 +91,16 @@ def test_a_class_on_both_sides_of_another_needs_a_mixture(name):
     y = part % 2
     assert named(name).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
     assert named("qda").fit(X[::2], y[::2]).score(X[1::2], y[1::2]) < 0.8
+
+
+@pytest.mark.parametrize("model", [MixtureClassifier(GaussianMixture(2, random_state=0)), "mda"])
+def test_evaluate_scores_compound_faults_with_one_classifier_a_label(model):
+    labels = np.repeat(["healthy", "inner", "outer", "inner+outer"], 120)
+    noise = np.random.default_rng(0).normal(size=(2, len(labels)))
+    table = pd.DataFrame({"label": labels, "bearing": np.arange(len(labels)) // 40})
+    for fault, jitter in zip(("inner", "outer"), noise, strict=True):
+        table[f"stats__{fault}"] = jitter + 6 * table["label"].str.contains(fault)
+    assert np.min(ff.evaluate(table, model, cv=ff.BearingSplit(3)).macro_auroc) > 0.99
 
 
 def test_log_odds_rank_rows_whose_posteriors_all_round_to_one():

@@ -53,7 +53,7 @@ class RealPlan:
 class SharedSpectra:
     """The spectra of a block of windows, left by the first kernel for those that follow."""
 
-    def __init__(self, dtype: np.dtype) -> None:
+    def __init__(self, dtype: type[np.floating]) -> None:
         self._rows = np.empty((0, 0), dtype)
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastfeat._batch import BLOCK_SAMPLES, checkpoint, take_rows, working_dtype
+from fastfeat._fft import SharedSpectra
 from fastfeat.extraction.settings import Settings
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import as_geometry
@@ -119,6 +120,7 @@ class Batch:
             rpm=None if first.rpm is None else np.repeat(speeds, [len(w) for w in pieces]),
             geometry=None if first.geometry is None else as_geometry(first.geometry),
             demean=self.settings.demean,
+            spectra=SharedSpectra(dtype) if len(self.settings.families) > 1 else None,
         )
 
 

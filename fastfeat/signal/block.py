@@ -1,7 +1,6 @@
 """A block of windows with what is known about them: the unit of work of a feature family."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,10 +12,7 @@ from fastfeat.signal.statistics import STATISTICS, fill_statistics
 
 @dataclass
 class WindowBlock:
-    """Windows of one length, rate and geometry.
-
-    Its methods run on the calling thread, and transform each window only once between them.
-    """
+    """Windows of one length, rate and geometry. Its methods run on the calling thread."""
 
     samples: np.ndarray
     """Shape (windows, n), as ``_batch.take_rows`` gives it, with the means still in."""
@@ -26,11 +22,8 @@ class WindowBlock:
     geometry: Geometry | None = None
     demean: bool = False
     """Whether features should see each window without its mean."""
-
-    @cached_property
-    def spectra(self) -> SharedSpectra:
-        """What kernels take as ``shared``."""
-        return SharedSpectra(self.samples.dtype)
+    spectra: SharedSpectra | None = None
+    """Given, the kernels transform each window only once between them."""
 
     def signals(self) -> np.ndarray:
         """The samples that features should see."""

@@ -132,7 +132,8 @@ def ceemdan(
     ensemble = Ensemble(sifting, n_members, noise_strength, seed, noise)
 
     def fill(block: np.ndarray, out: np.ndarray, threads: int) -> None:
-        remainder, unused_noise = block.copy(), {}
+        remainder = block.copy()
+        unused_noise: dict[int, np.ndarray] = {}
 
         def perturbation(draw: int) -> tuple[np.ndarray, np.ndarray]:
             if draw in unused_noise:

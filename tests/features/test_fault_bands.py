@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import fastfeat as ff
+from fastfeat._fft import SharedSpectra
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import CATALOGUE
 from tests.reference import faults as twin
@@ -84,7 +85,9 @@ def test_each_window_has_its_own_speed():
 
 def test_a_shared_transform_changes_no_bit():
     x = noise(3, 12_000)
-    block = WindowBlock(x, 12_000, np.full(3, 1800.0), MACHINE["geometry"])
+    block = WindowBlock(
+        x, 12_000, np.full(3, 1800.0), MACHINE["geometry"], spectra=SharedSpectra(x.dtype.type)
+    )
     statistics = ff.Statistics().compute(block)
     assert_array_equal(ff.FaultBands().compute(block), ff.FaultBands(**MACHINE).transform(x))
     assert_array_equal(ff.Statistics().compute(block), statistics)

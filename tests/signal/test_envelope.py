@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfeat as ff
+from fastfeat._fft import SharedSpectra
 from fastfeat.signal.block import WindowBlock
 from tests.reference.envelope import envelope_spectrum as twin
 from tests.signal.inputs import FS, mix, noise
@@ -82,7 +83,7 @@ def test_a_bad_band_is_refused(band):
 def test_sharing_spectra_changes_no_bit(n, dtype, step):
     x = (2 + noise(5, n)).astype(dtype)
     x[3, 7] = np.nan
-    block = WindowBlock(x, FS, demean=True)
+    block = WindowBlock(x, FS, demean=True, spectra=SharedSpectra(dtype))
     options = {"band": (0, 200), "squared": True, "prewhiten": True}
     pairs = [
         (block.statistics, ff.statistics(x, fs=FS, demean=True)),

@@ -1,12 +1,11 @@
 """``fastfeat diagnose``."""
 
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import fastfeat as ff
-from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
+from fastfeat.cli.output import list_failures, progress_bar, shared_folder, write_json
 
 if TYPE_CHECKING:
     from fastfeat.ranking import Ranking
@@ -18,41 +17,27 @@ def diagnose(
     source: str,
     /,
     *,
-    rpm: float | None = None,
-    geometry: str | None = None,
-    fs: float | None = None,
     channel: str | None = None,
-    dataset: str | None = None,
-    assets: str | None = None,
     band: tuple[float, float] | None = None,
-    kurtogram: bool = False,
+    kurtogram: Flag = False,
     plot: Path | None = None,
     json: Path | None = None,
-    jobs: int | None = None,
+    jobs: Jobs = None,
+    known: Known = NOTHING_KNOWN,
 ) -> int:
     """Name the fault in a recording, with no training.
 
     Each channel gets a verdict and a score for each fault, where 3 or more is a fault. Several
     recordings are ranked, worst first. The exit status is 3 if only some could be read.
 
-    Example: fastfeat diagnose pump.wav --rpm 1797 --geometry 6205 --plot pump.png
+    Example: `fastfeat diagnose pump.wav --rpm 1797 --geometry 6205 --plot pump.png`
 
     Parameters
     ----------
     source
         A file, a folder, a pattern or a manifest.
-    rpm
-        The shaft speed, to within 2%, where the manifest gives none.
-    geometry
-        The bearing: a name such as 6205, or balls/ball diameter/pitch diameter/contact angle.
-    fs
-        The sample rate in Hz, for files that do not state it.
     channel
         Look at this channel alone: a name, or a position from 0.
-    dataset
-        The folder holds this data set: cwru, uored, paderborn, hust or ottawa.
-    assets
-        A sheet with more columns, such as one row for each bearing.
     band
         Demodulate only this band, given as LOW HIGH in Hz.
     kurtogram
@@ -61,8 +46,6 @@ def diagnose(
         Draw the worst signal's envelope spectrum to this .png, .svg or .pdf file.
     json
         Write every signal's verdict and scores to this file.
-    jobs
-        Threads. By default, every CPU.
     """
     if band and kurtogram:
         raise ValueError("--band and --kurtogram each choose the band: give one of them")
@@ -73,11 +56,7 @@ def diagnose(
             band="kurtogram" if kurtogram else band,
             n_jobs=jobs,
             progress=progress,
-            dataset=dataset,
-            assets=assets,
-            fs=fs,
-            rpm=rpm,
-            geometry=geometry,
+            **vars(known),
         )
     if json:
         write_json(json, ranking.to_dict())
@@ -87,16 +66,13 @@ def diagnose(
         name = _show(ranking)
         if plot:
             ff.report.plot_diagnosis(ranking.worst, name).savefig(plot)
-    if ranking.failures:
-        listed = (f"  {failure['path']}: {failure['cause']}" for failure in ranking.failures)
-        print(f"{len(ranking.failures):,} not diagnosed:", *listed, sep="\n", file=sys.stderr)
-    return 0 if not ranking.failures else 3 if ranking.worst else 1
+    return list_failures(ranking.failures, any_used=ranking.worst is not None)
 
 
 def _show(ranking: "Ranking") -> str:
     """Print the ranking, and return the name of its worst signal."""
     table = ranking.table
-    folder = os.path.commonprefix(table["path"].tolist()).replace(os.sep, "/").rfind("/") + 1  # noqa: RUF071
+    folder = len(shared_folder(table["path"].tolist()))
     scores = table.filter(regex="^score_(inner|outer|ball|cage)$")
     shown = table[["path", "channel", "verdict"]].assign(path=table["path"].str[folder:])
     shown = shown.join(scores.rename(columns=lambda name: name.removeprefix("score_")))

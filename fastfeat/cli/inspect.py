@@ -1,7 +1,6 @@
 """``fastfeat inspect``."""
 
 import dataclasses
-import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Column, Table
 
-from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.cli.options import NOTHING_KNOWN, Known
+from fastfeat.cli.output import list_failures, progress_bar, shared_folder, write_json
 
 if TYPE_CHECKING:
     from fastfeat.manifest.inspection import Inspection, SignalSummary
@@ -22,19 +22,15 @@ def inspect(
     /,
     *,
     channel: str | None = None,
-    dataset: str | None = None,
-    assets: str | None = None,
-    fs: float | None = None,
-    rpm: float | None = None,
-    geometry: str | None = None,
     plot: Path | None = None,
     json: Path | None = None,
+    known: Known = NOTHING_KNOWN,
 ) -> int:
     """Show what was read: channels, rate, length, units and flags.
 
     Flags are counted over windows of one second. The exit status is 3 if only some files were read.
 
-    Example: fastfeat inspect pump.wav --plot pump.png
+    Example: `fastfeat inspect pump.wav --plot pump.png`
 
     Parameters
     ----------
@@ -42,18 +38,9 @@ def inspect(
         A file, a folder, a pattern or a manifest.
     channel
         Look at this channel alone: a name, or a position from 0.
-    dataset
-        The folder holds this data set: cwru, uored, paderborn, hust or ottawa.
-    assets
-        A sheet with more columns, such as one row for each bearing.
-    fs
-        The sample rate in Hz, for files that do not state it.
-    rpm
-        With a geometry, marks the fault frequencies in the plot.
-    geometry
-        The bearing, such as 6205.
     plot
         Draw one file's waveform, spectrum and envelope spectrum to this .png, .svg or .pdf file.
+        With a speed and a geometry, the fault frequencies are marked.
     json
         Write every signal's summary to this file.
     """
@@ -61,7 +48,7 @@ def inspect(
     from fastfeat.errors import ReadError
     from fastfeat.manifest.inspection import inspect_recordings
 
-    manifest = resolve_source(source, dataset, assets=assets, fs=fs, rpm=rpm, geometry=geometry)
+    manifest = resolve_source(source, **vars(known))
     if channel is not None:
         manifest = manifest.assign(channel=channel).drop_duplicates("path")
     n_files = manifest["path"].nunique()
@@ -78,7 +65,7 @@ def inspect(
         from fastfeat.report.signals import plot_file
 
         plot_file(manifest).savefig(plot)
-    return 0 if not found.failures else 3 if found.signals else 1
+    return list_failures(found.failures, any_used=bool(found.signals))
 
 
 def _show(found: "Inspection", paths: list[str]) -> None:
@@ -86,7 +73,7 @@ def _show(found: "Inspection", paths: list[str]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 1000
-    folder = os.path.commonprefix(paths).replace(os.sep, "/").rfind("/") + 1  # noqa: RUF071
+    folder = len(shared_folder(paths))
     many = len(found.signals) > MAX_ROWS
     shown = [signal for signal in found.signals if signal.flags or not many]
     if shown:
@@ -97,11 +84,6 @@ def _show(found: "Inspection", paths: list[str]) -> None:
     if many:
         lines.append(f"The table has {min(len(shown), MAX_ROWS)} flagged signals: --json has all.")
     console.print("\n".join(lines), soft_wrap=True)
-    errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    if found.failures:
-        errors.print(f"{len(found.failures):,} could not be read:")
-    for failure in found.failures:
-        errors.print(f"  {failure['path'][folder:]}: {failure['cause']}")
 
 
 def _table(signals: list["SignalSummary"], folder: int) -> Table:

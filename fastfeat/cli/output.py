@@ -1,12 +1,16 @@
 """What every verb shows and writes."""
 
 import json
-from collections.abc import Callable, Iterator
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+
+SOME_FILES_FAILED = 3
 
 
 @contextmanager
@@ -25,3 +29,16 @@ def write_json(path: Path, result: object) -> None:
     """Write ``result`` as strict JSON, with null for NaN and infinity."""
     strict = json.loads(json.dumps(result), parse_constant=lambda _: None)
     path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+
+
+def list_failures(failures: Sequence[dict[str, str]], *, any_used: bool = True) -> int:
+    """Name each file that could not be used, and return the exit status."""
+    for failure in failures:
+        print(f"fastfeat: skipped {failure['path']}: {failure['cause']}", file=sys.stderr)
+    return 0 if not failures else SOME_FILES_FAILED if any_used else 1
+
+
+def shared_folder(paths: list[str]) -> str:
+    """The folder that the paths or URLs start with, up to and with its last separator."""
+    start = os.path.commonprefix(paths)  # noqa: RUF071 (commonpath would spoil a URL's "//")
+    return start[: start.replace(os.sep, "/").rfind("/") + 1]

@@ -68,6 +68,6 @@ def require_machine(manifest: pd.DataFrame) -> None:
     for name in ("rpm", "geometry"):
         if name not in manifest or manifest[name].isna().all():
             raise ValueError(
-                f"the fault features need the {name}: give it with --{name}, "
-                f"or in the manifest's {name} column"
+                f"fault lines need the {name}: give it with --{name}, "
+                f"or in a column called {name} in the manifest or the --assets sheet"
             )

@@ -15,7 +15,7 @@ def join_assets(manifest: pd.DataFrame, assets: pd.DataFrame) -> pd.DataFrame:
     if not keys:
         raise ValueError(
             f"it needs one of the recordings' columns ({', '.join(map(str, manifest.columns))}) "
-            "to match rows on: a pattern such as {bearing}/*.wav makes such a column"
+            "to match rows on: a pattern such as {bearing}.wav or {bearing}/*.wav makes one"
         )
     keys = ["path"] if "path" in keys else keys
     assets = assets.dropna(subset=keys).drop_duplicates()

@@ -32,7 +32,8 @@ def plot_file(manifest: pd.DataFrame) -> Figure:
         with open_recording(known["path"], known.get("fs"), channels=wanted) as reader:
             for index, name in enumerate(reader.channels[:MAX_CHANNELS]):
                 x = reader.reselect(wanted or [index], reader.fs).read(0, MAX_SAMPLES)[0]
-                label = f"{name} ({reader.units[index]})" if reader.units[index] else name
+                label = f"channel {name}" if name.isdigit() else name
+                label += f" ({reader.units[index]})" if reader.units[index] else ""
                 signals.append((x, reader.fs, label, faults))
     title = base_name(manifest["path"].iloc[0])
     if reader.n_samples > MAX_SAMPLES or max(len(signals), len(reader.channels)) > MAX_CHANNELS:

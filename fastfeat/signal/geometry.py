@@ -142,6 +142,7 @@ CATALOGUE = {
 
 # Seals, shields and clearance classes leave the rolling elements as they are.
 _SUFFIXES = re.compile(r"(?<=\d{4})([-/ ]?(2?RS[H1L]?|2?RZ|2Z|ZZ?|DDU|LLU|C[2-5N]))+$")
+_MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN)[ -]?")
 
 
 def as_geometry(value: Geometry | str | float) -> Geometry:
@@ -153,7 +154,7 @@ def as_geometry(value: Geometry | str | float) -> Geometry:
         return value
     text = str(value).strip()
     # A spreadsheet turns the name 6205 into a number.
-    name = _SUFFIXES.sub("", text.upper().removesuffix(".0"))
+    name = _SUFFIXES.sub("", _MAKER.sub("", text.upper().removesuffix(".0")))
     if name in CATALOGUE:
         return CATALOGUE[name]
     # A comma separates the numbers only if nothing else does. Otherwise it is a decimal comma.

@@ -42,6 +42,7 @@ def test_text_and_orders_give_the_geometry_back(geometry):
 @pytest.mark.parametrize(
     "typed",
     [
+        *("SKF 6205", "skf6205-2RS"),
         *(6205, 6205.0, " 6205 ", "6205.0", "6205-2RS", "6205zz", "6205-2Z/C3", "9/7.94/39.04"),
         *(
             "9, 7.94, 39.04, 0",

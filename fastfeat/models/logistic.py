@@ -20,10 +20,10 @@ MAX_STEPS = 200
 SAMPLING = 13
 # Newton's method stops when its next step promises less than about this share of the loss.
 TOLERANCE = 1e-5
-# After a step that promised less than this, the Hessian has barely moved and serves once more.
-NEAR = 0.1
+REUSE_COLUMNS = 50
+MAX_REUSE = 3
 # Rows with less curvature than this are far from the boundary, and barely change the Hessian.
-FLAT = 1e-3
+FLAT = 1e-2
 
 
 class Logistic(ClassifierMixin, BaseEstimator):
@@ -132,18 +132,23 @@ def _minimise(design: np.ndarray, target: np.ndarray, penalty: float) -> np.ndar
         weights[-1] = logit(target.mean())
     log_odds = (design @ weights.astype(np.float32)).astype(np.float64)
     probability = expit(log_odds)
-    factor, near = None, False
-    for _ in range(MAX_STEPS):
+    # A wide table's Hessian costs several gradients, so each one then serves a few steps.
+    reuse = 1 + min(design.shape[1] // REUSE_COLUMNS, MAX_REUSE)
+    step = previous = np.zeros_like(weights)
+    promised = np.inf
+    for count in range(MAX_STEPS):
         error = probability - target
         gradient = ridge * weights + error.astype(np.float32) @ design
-        if not near:
+        if count % reuse == 0:
             factor = cho_factor(_hessian(design, probability, ridge).T, True, check_finite=False)
-        step = -cho_solve(factor, gradient, check_finite=False)
-        descent = -gradient @ step
-        loss = np.abs(error).sum() + ridge @ weights**2
-        if descent <= TOLERANCE * loss:
-            return weights + step
-        near = not near and descent <= NEAR * loss
+            promised = np.inf
+        newton = -cho_solve(factor, gradient, check_finite=False)
+        if -gradient @ newton <= TOLERANCE * (np.abs(error).sum() + ridge @ weights**2):
+            return weights + newton
+        # Steps that share a Hessian are made conjugate, by Polak and Ribiere's rule.
+        step = newton + max(0.0, (previous - gradient) @ newton / promised) * step
+        step = step if gradient @ step < 0 else newton
+        previous, promised, descent = gradient, -gradient @ newton, -gradient @ step
         change = design @ step.astype(np.float32)
 
         # Where classes are far apart a Newton step falls well short, so find the lowest point.

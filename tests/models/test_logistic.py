@@ -27,7 +27,7 @@ def assert_matches_scikit_learn(X, y, C):
 
 @given(
     st.integers(5, 300),
-    st.integers(1, 40),
+    st.sampled_from([1, 3, 20, 60, 170]),
     st.sampled_from([0, 1, 30]),
     st.sampled_from([0.001, 1, 100]),
     st.integers(0, 99),

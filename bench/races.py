@@ -59,7 +59,7 @@ def ratios(benchmarks: Iterable[dict[str, Any]]) -> list[Ratio]:
 
 
 def run_races(path: str, report: str, *options: str) -> list[Ratio]:
-    """Run the races in a test file on one thread, and keep pytest-benchmark's JSON in ``report``."""
+    """Run a file of races on one thread, and keep pytest-benchmark's JSON in ``report``."""
     Path(report).parent.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
         status = pytest.main(

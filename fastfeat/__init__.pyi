@@ -1,7 +1,11 @@
 from . import datasets as datasets
 from . import evaluation as evaluation
+from . import extraction as extraction
+from . import io as io
 from . import models as models
 from . import report as report
+from . import tables as tables
+from . import training as training
 from .errors import ReadError as ReadError
 from .evaluation import BearingSplit as BearingSplit
 from .evaluation import evaluate as evaluate

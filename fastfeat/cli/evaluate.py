@@ -1,15 +1,12 @@
 """``fastfeat evaluate``."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 import fastfeat as ff
+from fastfeat.cli.options import Flag, Jobs
 from fastfeat.cli.output import progress_bar, write_json
 from fastfeat.models.names import NETWORKS, check_name
-
-Switch = Annotated[bool, Parameter(negative=())]
 
 
 def evaluate(
@@ -21,8 +18,8 @@ def evaluate(
     cv: str | None = None,
     n_splits: int | None = None,
     test_bearings: int | None = None,
-    tune: Switch = False,
-    nested: Switch = False,
+    tune: Flag = False,
+    nested: Flag = False,
     ladder: bool | None = None,
     curve: bool | None = None,
     false_alarm_rate: float = 0.05,
@@ -33,7 +30,7 @@ def evaluate(
     window: str | None = None,
     fs: float | None = None,
     seed: int = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     save_splits: Path | None = None,
     report: Path | None = None,
     json: Path | None = None,
@@ -84,8 +81,6 @@ def evaluate(
         For a network on recordings: the sample rate in Hz, for files that do not state it.
     seed
         Seeds the splits and the model.
-    jobs
-        CPUs to use. By default all.
     save_splits
         Write the splits here as JSON, for other frameworks and for --cv.
     report
@@ -121,7 +116,9 @@ def evaluate(
             running: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
             rows, X, estimator = table, None, name
             if name in networks:
-                rows, X, estimator = _raw_inputs(table, name, seed=seed, **running, **recordings)
+                rows, X, estimator = ff.training.raw_inputs(
+                    table, name, seed=seed, **running, **recordings
+                )
             for_report = bool(report) and name not in networks
             results.append(
                 ff.evaluate(
@@ -141,12 +138,6 @@ def evaluate(
     if predictions:
         results.append(ff.evaluation.score_predictions(table, predictions, **shared))
     _show(results, save_splits, report, json)
-
-
-def _raw_inputs(source: str, name: str, **options: Any) -> tuple[Any, Any, Any]:
-    from fastfeat.training import raw_inputs
-
-    return raw_inputs(source, name, **options)
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:

@@ -1,14 +1,12 @@
 """``fastfeat predict``."""
 
-import sys
 import warnings
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import fastfeat as ff
-from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
+from fastfeat.cli.output import list_failures, progress_bar, write_json
 
 
 def predict(
@@ -16,16 +14,12 @@ def predict(
     source: str,
     /,
     *,
-    out: Annotated[str | None, Parameter(name=("--out", "-o"))] = None,
+    out: Annotated[str | None, OUT] = None,
     summary: str | None = None,
-    dataset: str | None = None,
-    assets: str | None = None,
-    fs: float | None = None,
-    rpm: float | None = None,
-    geometry: str | None = None,
-    jobs: int | None = None,
-    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    jobs: Jobs = None,
+    overwrite: Flag = False,
     json: Path | None = None,
+    known: Known = NOTHING_KNOWN,
 ) -> int:
     """Apply a saved model to recordings, and list them worst first.
 
@@ -43,18 +37,6 @@ def predict(
         Write each window's scores to this .csv or .parquet file.
     summary
         Write each recording's verdict and scores to this .csv or .parquet file.
-    dataset
-        The public data set that SOURCE holds, such as cwru.
-    assets
-        A sheet with more columns, such as one row for each bearing.
-    fs
-        The sample rate in Hz, for files that do not state it.
-    rpm
-        The shaft speed, where the manifest gives none.
-    geometry
-        The bearing, such as 6205, where the manifest gives none.
-    jobs
-        Threads to use. By default one for each CPU.
     overwrite
         Replace a file that is no earlier result of predict.
     json
@@ -73,17 +55,11 @@ def predict(
             out=out,
             summary=summary,
             overwrite=overwrite,
-            dataset=dataset,
-            assets=assets,
-            fs=fs,
-            rpm=rpm,
-            geometry=geometry,
             n_jobs=jobs,
             progress=progress,
+            **vars(known),
         )
-    for failure in result.failures:
-        print(f"fastfeat: skipped {failure['path']}: {failure['cause']}", file=sys.stderr)
     print(f"{result}\nThe model: {trained.headline}")
     if json:
         write_json(json, {"model": trained.to_dict(), **result.to_dict()})
-    return 3 if result.failures else 0
+    return list_failures(result.failures)

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import fastfeat as ff
+from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
 from fastfeat.cli.output import progress_bar, write_json
 
 
@@ -13,21 +12,17 @@ def train(
     source: str,
     /,
     *,
-    out: Annotated[str, Parameter(name=("--out", "-o"))],
+    out: Annotated[str, OUT],
     model: str | None = None,
     features: str | None = None,
     n_splits: int | None = None,
-    dataset: str | None = None,
-    assets: str | None = None,
     window: str | None = None,
     hop: str | None = None,
-    fs: float | None = None,
-    rpm: float | None = None,
-    geometry: str | None = None,
     seed: int = 0,
-    jobs: int | None = None,
-    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    jobs: Jobs = None,
+    overwrite: Flag = False,
     json: Path | None = None,
+    known: Known = NOTHING_KNOWN,
 ) -> None:
     """Score a model on unseen bearings, fit it on all of them, and save it with its settings.
 
@@ -45,24 +40,12 @@ def train(
         The families (stats), columns or patterns that the model reads.
     n_splits
         Bearing-wise splits to score on: by default 100, or 10 for a network. 0 skips the score.
-    dataset
-        The public data set that SOURCE holds, such as cwru.
-    assets
-        A sheet with more columns, such as one row for each bearing.
     window
         For recordings: samples (4096) or a duration (250ms). By default 1s.
     hop
         For recordings: from one window's start to the next.
-    fs
-        The sample rate in Hz, for files that do not state it.
-    rpm
-        The shaft speed, where the manifest gives none.
-    geometry
-        The bearing, such as 6205, where the manifest gives none.
     seed
         Seeds the splits and the model.
-    jobs
-        Threads to use. By default one for each CPU.
     overwrite
         Replace a file that is not a model.
     json
@@ -77,16 +60,12 @@ def train(
             model,
             features=features,
             n_splits=n_splits,
-            dataset=dataset,
-            assets=assets,
             window=window,
             hop=hop,
-            fs=fs,
-            rpm=rpm,
-            geometry=geometry,
             seed=seed,
             n_jobs=jobs,
             progress=progress,
+            **vars(known),
         )
     trained.save(out, overwrite=overwrite)
     print(f"{out}: {trained}")

@@ -36,5 +36,6 @@ def model(table):
 
 @pytest.fixture(scope="session")
 def network(known):
+    pytest.importorskip("torch")
     estimator = ff.models.WDCNNClassifier("envelope", epochs=8, batch_size=16, learning_rate=0.01)
     return ff.train(known, estimator, window=6000, n_splits=0)

@@ -6,7 +6,6 @@ import fastfeat as ff
 from fastfeat.evaluation import fit_model
 from fastfeat.models import steps
 from fastfeat.models.names import MODELS, NETWORKS, make_model
-from fastfeat.models.nn.pipelines import NETWORKS as BUILDERS
 from fastfeat.tables import write_table
 from fastfeat.training import raw, raw_inputs
 
@@ -14,6 +13,7 @@ from fastfeat.training import raw, raw_inputs
 @pytest.fixture
 def brief_networks(monkeypatch):
     def make_brief(name, seed):
+        pytest.importorskip("torch")
         model = make_model(name, seed)
         changes = {"epochs": 1, "batch_size": 4, "n_members": 2}
         names = {key: key.rpartition("__")[2] for key in model.get_params()}
@@ -44,7 +44,10 @@ def test_every_named_model_survives_its_file(name, known, unseen, tmp_path, brie
 
 
 def test_both_lists_of_networks_agree():
-    assert set(BUILDERS) == set(NETWORKS)
+    pytest.importorskip("torch")
+    from fastfeat.models.nn import pipelines
+
+    assert set(pipelines.NETWORKS) == set(NETWORKS)
 
 
 def test_predict_repeats_the_extraction_of_training(known, unseen, tmp_path):
@@ -96,6 +99,7 @@ def test_mixed_rates_are_resampled_to_the_lowest():
     recordings = pd.DataFrame(
         {"signal": [tones(4000, 50, 900), tones(1000, 50), tones(2560, 50)], "fs": [4e3, 1e3, 2560]}
     )
+    pytest.importorskip("torch")
     _, X, _ = raw_inputs(recordings, "wdcnn")
     np.testing.assert_allclose(X, np.tile(tones(1000, 50)[:1000], (6, 1)), atol=1e-5)
     with pytest.raises(ValueError, match=r"as a duration, such as '0\.5s'"):

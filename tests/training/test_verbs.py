@@ -49,6 +49,7 @@ def test_from_files_to_a_ranking(tmp_path, capsys):
 
 
 def test_a_network_trains_from_a_tables_files():
+    pytest.importorskip("torch")
     assert run(f"extract {PLANT} --features stats -o plant.parquet") == 0
     assert run("train plant.parquet -o net.model --model wdcnn-envelope --n-splits 0") == 0
     assert run("predict net.model today --summary ranking.csv") == 0

@@ -2,6 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from scipy.signal import hilbert
 

@@ -5,6 +5,9 @@ from functools import partial
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError

@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+pytest.importorskip("torch")
 
 from fastfeat.models.nn.sampling import covering_crops, hold_out, random_crops
 

@@ -3,10 +3,12 @@
 import gc
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 from workloads import workloads
 
-jobs = workloads()
+jobs = workloads(folder=Path(sys.argv[1]))
 for job in jobs.values():
     job()  # Imports, plans and caches are not part of the count.
 gc.disable()

@@ -62,7 +62,7 @@ def count_instructions(package_folder: Path) -> dict[str, int]:
         callgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/out"]
         callgrind += ["--instr-atstart=no", "--dump-before=getppid", "--compress-strings=no"]
         names = subprocess.check_output(
-            [*callgrind, sys.executable, Path(__file__).with_name("counted.py")],
+            [*callgrind, sys.executable, Path(__file__).with_name("counted.py"), folder],
             env=os.environ | ENVIRONMENT | {"PYTHONPATH": str(package_folder)},
             text=True,
         ).splitlines()

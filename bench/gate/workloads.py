@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -25,7 +26,12 @@ def vibration(count: int, n: int) -> np.ndarray:
     return x.reshape(count, n)
 
 
-def workloads() -> dict[str, Callable[[], object]]:
+def text_file(folder: Path, rows: np.ndarray) -> Path:
+    np.savetxt(folder / "signals.csv", rows, "%.5f", ",")
+    return folder / "signals.csv"
+
+
+def workloads(folder: Path) -> dict[str, Callable[[], object]]:
     short, long = vibration(256, 2048), vibration(40, 12_000)
     rows = noise(600, 6) + 3 * (np.arange(600) % 3)[:, np.newaxis]
     faults = partial(ff.FaultBands, fs=FS, rpm=1797, geometry="6205", n_jobs=1)
@@ -43,6 +49,8 @@ def workloads() -> dict[str, Callable[[], object]]:
         "FaultBands": partial(faults().transform, long),
         "kurtogram": partial(ff.kurtogram, long[:8], fs=FS, n_jobs=1),
         "order tracking": partial(ff.order_track, long, fs=FS, rpm=[1700, 1900], n_jobs=1),
+        "prime length": partial(statistics, short[:, :1009]),
+        "text file": partial(ff.read, text_file(folder, long[:4].T)),
         "Mclust": partial(ff.models.Mclust(3, n_jobs=1).fit, rows),
         "Rebmix": partial(ff.models.Rebmix().fit, rows),
     }

@@ -31,6 +31,8 @@ def main(arguments: list[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             return app(arguments, result_action="return_int_as_exit_code_else_zero")
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        return 1
     except (ValueError, OSError, ImportError) as error:
         _say(str(error))
         return 1

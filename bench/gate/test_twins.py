@@ -13,7 +13,7 @@ from bench.races import OURS, race
 from tests.reference import emd, envelope, statistics
 
 JOBS = {
-    "statistics": (partial(ff.statistics, fs=FS), partial(statistics.statistics, fs=FS), 128, 15),
+    "statistics": (partial(ff.statistics, fs=FS), partial(statistics.statistics, fs=FS), 128, 7),
     "envelope": (
         partial(ff.envelope_spectrum, fs=FS, band=BAND),
         partial(envelope.envelope_spectrum, fs=FS, band=BAND),

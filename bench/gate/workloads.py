@@ -48,9 +48,10 @@ def workloads(folder: Path) -> dict[str, Callable[[], object]]:
         "quality flags": partial(ff.quality_flags, np.tile(short, (8, 1)), n_jobs=1),
         "FaultBands": partial(faults().transform, long),
         "kurtogram": partial(ff.kurtogram, long[:8], fs=FS, n_jobs=1),
+        "spectral kurtosis": partial(ff.spectral_kurtosis, long, fs=FS, n_jobs=1),
         "order tracking": partial(ff.order_track, long, fs=FS, rpm=[1700, 1900], n_jobs=1),
         "prime length": partial(statistics, short[:, :1009]),
         "text file": partial(ff.read, text_file(folder, long[:4].T)),
         "Mclust": partial(ff.models.Mclust(3, n_jobs=1).fit, rows),
-        "Rebmix": partial(ff.models.Rebmix().fit, rows),
+        "Rebmix": partial(ff.models.Rebmix(5).fit, rows),
     }

@@ -1,5 +1,6 @@
 """MATLAB files: version 4 through SciPy, 7.3 through h5py, and 5 to 7 in ``mat5``."""
 
+import io
 import math
 from typing import Any, BinaryIO
 
@@ -27,7 +28,8 @@ def load(file: BinaryIO) -> dict[str, Variable]:
     if 0 in header[:4] and any(header[4:20]):
         import scipy.io
 
-        arrays = scipy.io.loadmat(file)
+        # From a file, SciPy would allocate whatever a damaged header claims.
+        arrays = scipy.io.loadmat(io.BytesIO(header + file.read()))
         return {k: variables.from_array(v) for k, v in arrays.items() if isinstance(v, np.ndarray)}
     if header.lstrip().startswith(b"<"):
         raise ValueError("it is a web page, not a MAT file: download it again")

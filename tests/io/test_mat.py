@@ -1,4 +1,5 @@
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -114,3 +115,14 @@ def test_limits(save, tmp_path):
     write_mat73(path, lambda file: file.create_dataset("x", (1, 10**11), "f8", chunks=(1, 999)))
     with pytest.raises(ff.ReadError, match="does not hold"):
         ff.read(path)
+
+
+def test_a_version_4_header_cannot_claim_memory(tmp_path):
+    header = struct.pack("<5i", 0, 2**27, 1, 0, 2)  # A column of 2^27 doubles, with a short name.
+    (tmp_path / "huge.mat").write_bytes(header + b"x\0" + bytes(800))
+    tracemalloc.start()
+    with pytest.raises(ff.ReadError, match="Not enough bytes"):
+        ff.read(tmp_path / "huge.mat")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**27

@@ -81,16 +81,18 @@ def test_no_main_guard_is_needed_under_spawn(script):
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "fft"),
     [
-        "ff.emd(x.ravel(), n_sifts=10**9, n_jobs=1)",
-        "ff.emd(x, n_sifts=10**9, n_jobs=2)",
-        "ff.eemd(x[0], n_members=10**9, n_jobs=2)",
-        "ff.ceemdan(x.ravel(), n_sifts=10**9, n_jobs=2)",
-        "ff.statistics(np.broadcast_to(x.ravel(), (10**6, x.size)), fs=1, n_jobs=2)",
+        ("ff.emd(x.ravel(), n_sifts=10**9, n_jobs=1)", "fftw"),
+        ("ff.emd(x, n_sifts=10**9, n_jobs=2)", "fftw"),
+        ("ff.eemd(x[0], n_members=10**9, n_jobs=2)", "fftw"),
+        ("ff.ceemdan(x.ravel(), n_sifts=10**9, n_jobs=2)", "fftw"),
+        ("ff.statistics(np.broadcast_to(x.ravel(), (10**6, x.size)), fs=1, n_jobs=2)", "fftw"),
+        ("ff.statistics(np.broadcast_to(x.ravel(), (10**6, x.size)), fs=1, n_jobs=1)", "scipy"),
     ],
 )
-def test_ctrl_c_stops_a_call_that_would_take_hours(script, call):
+def test_ctrl_c_stops_a_call_that_would_take_hours(script, call, fft, monkeypatch):
+    monkeypatch.setenv("FASTFEAT_FFT", fft)
     body = f"""
     import signal, threading
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,7 +1,9 @@
 """A complex forward FFT that kernels can call without the GIL, whichever library runs it."""
 
 from cpython.buffer cimport PyBUF_WRITE
+from cpython.exc cimport PyErr_SetInterrupt
 from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.string cimport memset
 
 
 cdef class Transform:
@@ -23,7 +25,12 @@ cdef class PythonTransform(Transform):
 
 cdef void call_python(void* plan, void* source, void* target) noexcept with gil:
     cdef PythonTransform transform = <PythonTransform>plan
-    transform.owner(
-        PyMemoryView_FromMemory(<char*>source, transform.size, PyBUF_WRITE),
-        PyMemoryView_FromMemory(<char*>target, transform.size, PyBUF_WRITE),
-    )
+    # An error cannot leave a kernel, so all bits are set first: the result is then NaN.
+    memset(target, 0xFF, transform.size)
+    try:
+        transform.owner(
+            PyMemoryView_FromMemory(<char*>source, transform.size, PyBUF_WRITE),
+            PyMemoryView_FromMemory(<char*>target, transform.size, PyBUF_WRITE),
+        )
+    except KeyboardInterrupt:
+        PyErr_SetInterrupt()  # Raise it again once the kernel has returned.

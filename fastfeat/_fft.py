@@ -22,14 +22,14 @@ if BACKEND not in ("fftw", "scipy"):
     raise ImportError(f"FASTFEAT_FFT must be fftw or scipy, got {BACKEND!r}")
 
 # For whole arrays in Python code, SciPy's transforms need no plans and are about as fast.
-fft, ifft, rfft, irfft = scipy.fft.fft, scipy.fft.ifft, scipy.fft.rfft, scipy.fft.irfft
-next_fast_len = scipy.fft.next_fast_len
+fft, rfft, irfft = scipy.fft.fft, scipy.fft.rfft, scipy.fft.irfft
 
 Plan = TypeVar("Plan")
 
 _MAX_PLANS = 64
 _MAX_PLANNED_SAMPLES = 2**22
-_WIDEST_VECTOR = 16
+# Lanes of float32 in AVX-512. A kernel may read this far past the end of a table.
+WIDEST_VECTOR = 16
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -94,7 +94,7 @@ def _cached(
 
 @_cached
 def real_plan(n: int, dtype: type[np.floating]) -> RealPlan:
-    angles = 2 * np.pi / n * np.arange(n // 2 + 1 + _WIDEST_VECTOR)
+    angles = 2 * np.pi / n * np.arange(n // 2 + 1 + WIDEST_VECTOR)
     twiddles = np.array([np.cos(angles), np.sin(angles)], dtype)
     return RealPlan(n, complex_plan(n if n % 2 else n // 2, dtype), twiddles)
 

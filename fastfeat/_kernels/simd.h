@@ -75,8 +75,12 @@ static inline vector vmax(vector a, vector b) { return X86(max)(a, b); }
 static inline vector vabs(vector a) { return X86(andnot)(splat(-0.0), a); }
 static inline vector vsqrt(vector a) { return X86(sqrt)(a); }
 #else
-static inline vector vmin(vector a, vector b) { RETURN_LANES(vector, LANE(a, i) < LANE(b, i) ? LANE(a, i) : LANE(b, i)); }
-static inline vector vmax(vector a, vector b) { RETURN_LANES(vector, LANE(a, i) > LANE(b, i) ? LANE(a, i) : LANE(b, i)); }
+static inline vector vmin(vector a, vector b) {
+    RETURN_LANES(vector, LANE(a, i) < LANE(b, i) ? LANE(a, i) : LANE(b, i));
+}
+static inline vector vmax(vector a, vector b) {
+    RETURN_LANES(vector, LANE(a, i) > LANE(b, i) ? LANE(a, i) : LANE(b, i));
+}
 static inline vector vabs(vector a) { RETURN_LANES(vector, (real)fabs(LANE(a, i))); }
 static inline vector vsqrt(vector a) { RETURN_LANES(vector, (real)sqrt(LANE(a, i))); }
 #endif
@@ -84,7 +88,9 @@ static inline vector vsqrt(vector a) { RETURN_LANES(vector, (real)sqrt(LANE(a, i
 /* A comparison gives a mask, and `bits` packs it with lane 0 lowest. NaN compares false. */
 #if defined(X86) && VECTOR_BYTES == 64
 typedef unsigned mask;
-static inline mask greater(vector a, vector b) { return TYPED(_mm512_cmp, _mask)(a, b, _CMP_GT_OQ); }
+static inline mask greater(vector a, vector b) {
+    return TYPED(_mm512_cmp, _mask)(a, b, _CMP_GT_OQ);
+}
 static inline mask equal(vector a, vector b) { return TYPED(_mm512_cmp, _mask)(a, b, _CMP_EQ_OQ); }
 static inline uint64_t bits(mask m) { return m; }
 #else
@@ -120,15 +126,25 @@ static inline vector backwards(vector a) { RETURN_SHUFFLE(a, a, LANES - 1 - i); 
 #define LOWS(a, b) X86(permute2f128)(a, b, 0x20)
 #define HIGHS(a, b) X86(permute2f128)(a, b, 0x31)
 enum { EVEN_LANES = LANES == 4 ? 0x0 : 0x88, ODD_LANES = LANES == 4 ? 0xF : 0xDD };
-static inline vector evens(vector a, vector b) { return X86(shuffle)(LOWS(a, b), HIGHS(a, b), EVEN_LANES); }
-static inline vector odds(vector a, vector b) { return X86(shuffle)(LOWS(a, b), HIGHS(a, b), ODD_LANES); }
-static inline vector zip_low(vector a, vector b) { return LOWS(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
-static inline vector zip_high(vector a, vector b) { return HIGHS(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
+static inline vector evens(vector a, vector b) {
+    return X86(shuffle)(LOWS(a, b), HIGHS(a, b), EVEN_LANES);
+}
+static inline vector odds(vector a, vector b) {
+    return X86(shuffle)(LOWS(a, b), HIGHS(a, b), ODD_LANES);
+}
+static inline vector zip_low(vector a, vector b) {
+    return LOWS(X86(unpacklo)(a, b), X86(unpackhi)(a, b));
+}
+static inline vector zip_high(vector a, vector b) {
+    return HIGHS(X86(unpacklo)(a, b), X86(unpackhi)(a, b));
+}
 #else
 static inline vector evens(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i); }
 static inline vector odds(vector a, vector b) { RETURN_SHUFFLE(a, b, 2 * i + 1); }
 static inline vector zip_low(vector a, vector b) { RETURN_SHUFFLE(a, b, i / 2 + i % 2 * LANES); }
-static inline vector zip_high(vector a, vector b) { RETURN_SHUFFLE(a, b, (i + LANES) / 2 + (i + LANES) % 2 * LANES); }
+static inline vector zip_high(vector a, vector b) {
+    RETURN_SHUFFLE(a, b, (i + LANES) / 2 + (i + LANES) % 2 * LANES);
+}
 #endif
 
 #endif

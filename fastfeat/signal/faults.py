@@ -28,7 +28,6 @@ TURNS_TO_MEASURE = 3
 PAPER_HARMONICS = 5
 
 _PAPER_BAND = (500.0, 10_000.0)
-_WIDEST_VECTOR = 16
 _TONE_CAP = 3.0
 _SHAFT_HARMONICS_FITTED = 8
 # A band's envelope has lines up to the band's width, which should be this share of their reach.
@@ -89,7 +88,7 @@ class LineSearch:
             self.spectra,
             band.low,
             width,
-            _WIDEST_VECTOR * max(2, self.reach // 64) if band.cap else 0,
+            _fft.WIDEST_VECTOR * max(2, self.reach // 64) if band.cap else 0,
             band.cap,
             _fft.complex_plan(length, np.float32),
             _fft.real_plan(length, np.float32),
@@ -136,7 +135,7 @@ def line_searches(
     highest_line = (HARMONICS * top_order + 1) * (1 + TOLERANCE) * turns[usable] + 3
     reaches = (2 ** (np.ceil(4 * np.log2(highest_line)) / 4)).astype(int)
 
-    spectra = np.empty((count, 2, n // 2 + 1 + _WIDEST_VECTOR), np.float32)
+    spectra = np.empty((count, 2, n // 2 + 1 + _fft.WIDEST_VECTOR), np.float32)
     _kernels.for_dtype(block.samples.dtype).soft_envelope.narrow_spectra(
         block.samples, _fft.real_plan(n, block.samples.dtype.type), block.spectra, spectra
     )

@@ -163,10 +163,10 @@ cdef inline bint read_clock(
 ) noexcept nogil:
     """The first h:mm:ss of a cell, with any fraction, as seconds."""
     cdef const char* colon = <const char*>memchr(p, c":", stop - p)
-    cdef const char* hour = colon - 1
     cdef int hours
     if not colon or colon == p or stop - colon < 6 or colon[3] != c":":
         return False
+    cdef const char* hour = colon - 1
     if not (is_digit(hour[0]) and is_digit(colon[1]) and is_digit(colon[2])):
         return False
     hours = hour[0] - c"0"

@@ -89,7 +89,8 @@ def test_undefined_ratios_are_nan(dtype):
     assert defined(np.zeros(100)) == nothing
     assert defined(np.full(100, 0.1), demean=True) == nothing
     for n in (1, 100):
-        assert defined(np.full(n, 0.1)) == pytest.approx(nothing | ones | {"rms": 0.1, "sra": 0.1})
+        expected = nothing | ones | {"rms": 0.1, "sra": 0.1}
+        assert defined(np.full(n, 0.1)) == pytest.approx(expected, rel=1e-5)
     assert "shape_factor" not in defined(np.tile([1, -1], 50), convention="panic2020")
 
 

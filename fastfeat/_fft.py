@@ -76,18 +76,19 @@ def _cached(
     make: Callable[[int, type[np.floating]], Plan],
 ) -> Callable[[int, type[np.floating]], Plan]:
     """Keep recent plans, up to a number of them and a total length. One call may need three."""
-    plans: OrderedDict[tuple[int, type[np.floating]], Plan] = OrderedDict()
+    plans: OrderedDict[tuple[int, type[np.floating], str], Plan] = OrderedDict()
 
     def get(n: int, dtype: type[np.floating]) -> Plan:
+        key = (n, dtype, _kernels.level)  # Bluestein's plans hold a kernel.
         with _lock:
-            if (n, dtype) not in plans:
+            if key not in plans:
                 while len(plans) > 2 and (
-                    len(plans) >= _MAX_PLANS or sum(key[0] for key in plans) > _MAX_PLANNED_SAMPLES
+                    len(plans) >= _MAX_PLANS or sum(n for n, *_ in plans) > _MAX_PLANNED_SAMPLES
                 ):
                     plans.popitem(last=False)
-                plans[n, dtype] = make(n, dtype)
-            plans.move_to_end((n, dtype))
-            return plans[n, dtype]
+                plans[key] = make(n, dtype)
+            plans.move_to_end(key)
+            return plans[key]
 
     return get
 

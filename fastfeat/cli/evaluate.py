@@ -90,7 +90,7 @@ def evaluate(
     """
     names = [check_name(name) for name in model.split(",")]
     networks = [name for name in names if name in NETWORKS]
-    recordings = {"dataset": dataset, "assets": assets, "window": window, "fs": fs}
+    recordings: dict[str, Any] = {"dataset": dataset, "assets": assets, "window": window, "fs": fs}
     if not networks and any(value is not None for value in recordings.values()):
         raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
     if predictions and (model != "default" or features or tune or nested or ladder or curve):
@@ -114,11 +114,10 @@ def evaluate(
     for name in [] if predictions else names:
         with progress_bar(name) as progress:
             running: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
-            rows, X, estimator = table, None, name
+            inputs: tuple[Any, Any, Any] = (table, None, name)
             if name in networks:
-                rows, X, estimator = ff.training.raw_inputs(
-                    table, name, seed=seed, **running, **recordings
-                )
+                inputs = ff.training.raw_inputs(table, name, seed=seed, **running, **recordings)
+            rows, X, estimator = inputs
             for_report = bool(report) and name not in networks
             results.append(
                 ff.evaluate(

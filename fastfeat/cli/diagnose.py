@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
-from fastfeat.cli.output import list_failures, progress_bar, shared_folder, write_json
+from fastfeat.cli.output import list_failures, progress_bar, write_json
 
 if TYPE_CHECKING:
     from fastfeat.ranking import Ranking
@@ -71,6 +71,8 @@ def diagnose(
 
 def _show(ranking: "Ranking") -> str:
     """Print the ranking, and return the name of its worst signal."""
+    from fastfeat.io.files import shared_folder
+
     table = ranking.table
     folder = len(shared_folder(table["path"].tolist()))
     scores = table.filter(regex="^score_(inner|outer|ball|cage)$")

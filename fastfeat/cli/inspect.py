@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from fastfeat.cli.options import NOTHING_KNOWN, Known
-from fastfeat.cli.output import list_failures, progress_bar, shared_folder, write_json
+from fastfeat.cli.output import list_failures, progress_bar, write_json
 
 if TYPE_CHECKING:
     from fastfeat.manifest.inspection import Inspection, SignalSummary
@@ -69,6 +69,8 @@ def inspect(
 
 
 def _show(found: "Inspection", paths: list[str]) -> None:
+    from fastfeat.io.files import shared_folder
+
     # File and channel names are the user's text, not markup.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:

@@ -1,7 +1,6 @@
 """What every verb shows and writes."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,9 +35,3 @@ def list_failures(failures: Sequence[dict[str, str]], *, any_used: bool = True) 
     for failure in failures:
         print(f"fastfeat: skipped {failure['path']}: {failure['cause']}", file=sys.stderr)
     return 0 if not failures else SOME_FILES_FAILED if any_used else 1
-
-
-def shared_folder(paths: list[str]) -> str:
-    """The folder that the paths or URLs start with, up to and with its last separator."""
-    start = os.path.commonprefix(paths)  # noqa: RUF071 (commonpath would spoil a URL's "//")
-    return start[: start.replace(os.sep, "/").rfind("/") + 1]

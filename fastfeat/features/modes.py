@@ -5,7 +5,7 @@ from scipy.special import entr
 
 from fastfeat._batch import whole
 from fastfeat.features.family import FeatureFamily
-from fastfeat.signal.block import WindowBlock
+from fastfeat.signal.block import WindowBlock, without_mean
 from fastfeat.signal.emd import BLOCK_SAMPLES, eemd
 from fastfeat.signal.statistics import STATISTICS, statistics
 
@@ -79,10 +79,6 @@ class Modes(FeatureFamily):
 def correlations(modes: np.ndarray, signals: np.ndarray) -> np.ndarray:
     """Pearson's r of modes (..., k, n) with their signals (..., n). NaN if either is constant."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        a, b = _centred(modes), _centred(signals)[..., np.newaxis, :]
+        a = without_mean(modes, np.float64)
+        b = without_mean(signals, np.float64)[..., np.newaxis, :]
         return (a * b).sum(axis=-1) / np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
-
-
-def _centred(x: np.ndarray) -> np.ndarray:
-    shifted = np.subtract(x, x[..., :1], dtype=np.float64)
-    return shifted - shifted.mean(axis=-1, keepdims=True)

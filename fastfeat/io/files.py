@@ -13,6 +13,12 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def shared_folder(paths: list[str]) -> str:
+    """The folder that the paths or URLs start with, up to and with its last separator."""
+    start = os.path.commonprefix(paths)  # noqa: RUF071 (commonpath would spoil a URL's "//")
+    return start[: start.replace(os.sep, "/").rfind("/") + 1]
+
+
 def open_binary(path: PathLike) -> BinaryIO:
     name = os.fspath(path)
     if not is_url(name):

@@ -27,12 +27,7 @@ class WindowBlock:
 
     def signals(self) -> np.ndarray:
         """The samples that features should see."""
-        if not self.demean:
-            return self.samples
-        # From the first sample, so that a constant window becomes exactly zero.
-        with np.errstate(invalid="ignore"):
-            shifted = self.samples - self.samples[:, :1]
-            return shifted - shifted.mean(axis=1, keepdims=True)
+        return without_mean(self.samples) if self.demean else self.samples
 
     def statistics(self, convention: str = "standard") -> np.ndarray:
         out = np.empty((len(self.samples), len(STATISTICS)))
@@ -52,3 +47,10 @@ class WindowBlock:
         out = np.empty((count, len(demodulation.frequencies)), self.samples.dtype)
         demodulation.fill(self.samples, out, self.spectra)
         return demodulation.frequencies, out
+
+
+def without_mean(x: np.ndarray, dtype: type[np.floating] | None = None) -> np.ndarray:
+    """Measured from the first sample, so that a constant window becomes exactly zero."""
+    with np.errstate(invalid="ignore"):
+        shifted = np.subtract(x, x[..., :1], dtype=dtype)
+        return shifted - shifted.mean(axis=-1, keepdims=True)

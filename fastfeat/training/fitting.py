@@ -11,10 +11,11 @@ from fastfeat.evaluation import evaluate
 from fastfeat.evaluation.fitting import fit_rows, prepare
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import Settings
+from fastfeat.extraction.run import Progress
 from fastfeat.extraction.settings import FAMILIES
 from fastfeat.models.names import make_model
 from fastfeat.training.model import TrainedModel
-from fastfeat.training.raw import Progress, RawInput, reads_raw_windows, split_steps
+from fastfeat.training.raw import RawInput, reads_raw_windows, split_steps
 from fastfeat.training.source import settings_of, table_of
 
 SPLITS = 100
@@ -74,8 +75,7 @@ def train(
     study, estimator = prepare(table, learner, features, X, DROP_FLAGS, seed)
     settings = _settings_for(list(study.columns), stored)
     classes, rows = study.layout.classes, np.flatnonzero(study.layout.signal >= 0)
-    if len(classes.names) < 2:
-        raise ValueError(f"every row is {classes.names[0]!r}: a model needs at least two classes")
+    study.layout.require_two_classes()
 
     name = model if isinstance(model, str) else "default" if model is None else type(model).__name__
     scoring = {"features": features, "X": X, "name": name, "seed": seed, "n_jobs": n_jobs}

@@ -1,7 +1,6 @@
 """``predict``: a saved model's scores for each window, and its verdict on each recording."""
 
 import json
-import os
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +12,12 @@ from fastfeat._storage import locate
 from fastfeat.evaluation.labels import Classes
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import FailedFilesWarning, Settings
-from fastfeat.io.files import PathLike
+from fastfeat.extraction.run import Progress
+from fastfeat.io.files import PathLike, shared_folder
 from fastfeat.models.labelled import log_odds
 from fastfeat.tables import feature_columns, write_table
 from fastfeat.training.model import TrainedModel, load_model
-from fastfeat.training.raw import RATE_TOLERANCE, Progress, RawInput
+from fastfeat.training.raw import RATE_TOLERANCE, RawInput
 from fastfeat.training.source import check_output, settings_of, table_of
 
 INCONCLUSIVE = "inconclusive"
@@ -56,7 +56,7 @@ class Prediction:
 
     def __str__(self) -> str:
         worst, names = self.recordings.head(MAX_ROWS), _names(self.recordings)
-        folder = os.path.commonprefix(names.tolist()).replace(os.sep, "/").rfind("/") + 1  # noqa: RUF071
+        folder = len(shared_folder(names.tolist()))
         shown = worst[["channel", "verdict"]].assign(
             **worst.filter(regex="^score_").rename(columns=lambda name: name.partition("_")[2]),
             windows=worst["judged"].astype("str") + "/" + worst["windows"].astype("str"),

@@ -1,7 +1,7 @@
 """The input of models that read raw windows instead of features."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,10 +13,9 @@ from sklearn.utils import get_tags
 
 from fastfeat import _fft
 from fastfeat.extraction import Settings, read_windows
+from fastfeat.extraction.run import Progress
 from fastfeat.models.names import NETWORKS, make_model
 from fastfeat.training.source import settings_of, table_of
-
-Progress = Callable[[int, int], None]
 
 CHUNK_SAMPLES = 2**20
 # Rates that differ by less are one rate, rounded in two ways.

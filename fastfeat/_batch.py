@@ -1,25 +1,17 @@
 """Check an array shaped (..., n), cut it into blocks of rows, and run them on threads."""
 
 import math
-import numbers
-import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from fastfeat._threads import checkpoint, thread_count, thread_pool
 
 # Under a millisecond of work for the light kernels: enough to hide the cost of a call.
 BLOCK_SAMPLES = 2**18
-
-_worker = threading.local()
 
 
 def as_signals(x: ArrayLike, *, min_length: int = 1) -> np.ndarray:
@@ -44,36 +36,9 @@ def as_signals(x: ArrayLike, *, min_length: int = 1) -> np.ndarray:
     return signals
 
 
-def positive(name: str, value: float) -> float:
-    """``value`` as a float, if it is finite and above zero."""
-    if not isinstance(value, int | float | numbers.Real) or not 0 < value < math.inf:
-        raise ValueError(f"{name} must be a positive, finite number, got {value!r}")
-    return float(value)
-
-
-def whole(name: str, value: int, minimum: int = 1) -> int:
-    """``value`` as an int, if it is an integer of at least ``minimum``."""
-    if not isinstance(value, int | np.integer) or value < minimum:
-        raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}")
-    return int(value)
-
-
 def working_dtype(signals: np.ndarray) -> type[np.floating]:
     """float32 is computed as it is, and everything else as float64."""
     return np.float32 if signals.dtype.type is np.float32 else np.float64
-
-
-def thread_count(n_jobs: int | None) -> int:
-    """Threads for ``n_jobs``: None is every usable CPU up to OMP_NUM_THREADS, -1 is every CPU."""
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}")
-    if n_jobs is not None and n_jobs > 0:
-        return int(n_jobs)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if n_jobs is not None:
-        return max(1, cpus + 1 + int(n_jobs))
-    cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cpus, int(cap)) if cap.isdigit() and int(cap) > 0 else cpus
 
 
 def take_rows(signals: np.ndarray, rows: slice, dtype: type[np.floating]) -> np.ndarray:
@@ -131,43 +96,30 @@ def for_each_block(
             other.result()
 
 
-def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """``map`` on threads, with a bounded number of results waiting."""
-    if threads <= 1:
-        for item in items:
-            checkpoint()
-            yield function(item)
-        return
-    pending: deque[Future[Result]] = deque()
-    with thread_pool(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > threads + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+def map_rows(
+    fill: Callable[[np.ndarray, np.ndarray], object],
+    signals: np.ndarray,
+    shape: tuple[int, ...],
+    n_jobs: int | None,
+    *,
+    block_samples: int = BLOCK_SAMPLES,
+    dtype: type[np.floating] | None = None,
+    out_dtype: DTypeLike = np.float64,
+) -> np.ndarray:
+    """An array with ``shape`` in place of the time axis, which ``fill(block, out)`` writes."""
+    result = np.empty((*signals.shape[:-1], *shape), out_dtype)
+    flat = result.reshape(-1, *shape)
+    for_each_block(
+        lambda block, rows: fill(block, flat[rows]),
+        signals,
+        n_jobs,
+        block_samples=block_samples,
+        dtype=dtype,
+    )
+    return result
 
 
-@contextmanager
-def thread_pool(threads: int) -> Iterator[Executor]:
-    """A pool whose work stops at the next ``checkpoint`` once the caller has left.
-
-    It lasts for one call, because a pool that outlives it hangs in a forked child.
-    """
-    abandoned = threading.Event()
-    watched = (*getattr(_worker, "watched", ()), abandoned)
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "watched", watched))
-    try:
-        yield pool
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
-
-
-def checkpoint() -> None:
-    """Stop a worker whose caller has left. On the main thread, any call lets Ctrl-C through."""
-    for abandoned in getattr(_worker, "watched", ()):
-        if abandoned.is_set():
-            raise CancelledError
+def slices(n: int, step: int) -> list[slice]:
+    """``n`` rows in runs of ``step``, or of 1 if that is less."""
+    step = max(1, step)
+    return [slice(start, start + step) for start in range(0, n, step)]

@@ -1,12 +1,11 @@
 """Diagnose every signal of a folder or a manifest, and put the worst first."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from fastfeat._batch import ordered_map, thread_count
+from fastfeat._threads import Progress, ordered_map, thread_count
 from fastfeat.errors import ReadError
 from fastfeat.extraction.manifest import describe, require_machine, sources_of
 from fastfeat.extraction.source import Signal, Source
@@ -46,7 +45,7 @@ def diagnose_all(
     channel: str | None = None,
     band: BandChoice = None,
     n_jobs: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Ranking:
     """Run :func:`fastfeat.diagnose` on each channel of each recording, and rank them.

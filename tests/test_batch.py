@@ -13,7 +13,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfeat as ff
-from fastfeat._batch import for_each_block, thread_count
+from fastfeat._batch import for_each_block
+from fastfeat._threads import thread_count
 from tests.signal.inputs import KERNELS, noise
 
 PREAMBLE = """

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from fastfeat._arguments import one_of
 from fastfeat.datasets.adapter import from_bearing_datasets
 from fastfeat.datasets.cwru import cwru, download_cwru
 from fastfeat.datasets.hust import hust
@@ -35,9 +36,7 @@ LOADERS: dict[str, Callable[[PathLike], pd.DataFrame]] = {
 
 def load(name: str, root: PathLike) -> pd.DataFrame:
     """The manifest of the data set called ``name``, from the files under ``root``."""
-    if name.lower() not in LOADERS:
-        raise ValueError(f"dataset must be one of {', '.join(LOADERS)}, got {name!r}")
-    return LOADERS[name.lower()](root)
+    return LOADERS[one_of("dataset", name.lower(), LOADERS)](root)
 
 
 def resolve_source(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fastfeat._batch import positive, whole
+from fastfeat._arguments import positive, whole
 from fastfeat.signal.geometry import Geometry, as_geometry
 from fastfeat.signal.simulation import simulate
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfeat._batch import whole
+from fastfeat._arguments import one_of, whole
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.splits import PATIENCE, TEST, TRAIN, Split, Splitter
 
@@ -25,9 +25,7 @@ class LeakySplit(Splitter):
     """
 
     def __init__(self, by: str, n_splits: int = 100, *, random_state: int | None = 0) -> None:
-        if by not in LEAKY:
-            raise ValueError(f"by must be one of {', '.join(LEAKY)}, got {by!r}")
-        self.by = by
+        self.by = one_of("by", by, LEAKY)
         self.n_splits = whole("n_splits", n_splits)
         self.random_state = random_state
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from fastfeat._batch import whole
+from fastfeat._arguments import one_of, whole
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.splits import LEAKING, TEST, TRAIN, BearingSplit, Split, Splitter
 
@@ -54,9 +54,7 @@ class Protocol(Splitter):
     def __init__(
         self, name: str, n_splits: int = 100, *, tuning: bool = False, random_state: int = 0
     ) -> None:
-        if name not in PROTOCOLS:
-            raise ValueError(f"there is no protocol {name!r}: choose from {', '.join(PROTOCOLS)}")
-        self.name = name
+        self.name = one_of("the protocol", name, PROTOCOLS)
         self.n_splits = whole("n_splits", n_splits)
         self.tuning = tuning
         self.random_state = random_state

@@ -1,7 +1,7 @@
 """Score a model on bearings that it has never seen."""
 
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 import fastfeat
-from fastfeat._batch import whole
+from fastfeat._arguments import whole
+from fastfeat._threads import Progress
 from fastfeat.evaluation.checks import Audit, run_audit
 from fastfeat.evaluation.experiments import curve_sizes, run_curve, run_ladder
 from fastfeat.evaluation.fitting import fit_rows, prepare
@@ -55,7 +56,7 @@ def evaluate(
     name: str | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
     """Audit a table, then fit and score a model on each of many bearing-wise splits.
 

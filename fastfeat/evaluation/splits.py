@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
-from fastfeat._batch import whole
+from fastfeat._arguments import whole
 from fastfeat.evaluation.layout import RECORDING_COLUMNS, Layout, combine
 
 UNUSED, TRAIN, TEST, LEAKING = np.arange(4, dtype=np.int8)

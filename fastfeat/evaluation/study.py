@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fastfeat._arguments import as_names
 from fastfeat.evaluation.duplicates import MAX_COLUMNS, Copies, find_copies, join_copies
 from fastfeat.evaluation.layout import Layout
 from fastfeat.signal.quality import FLAGS
@@ -116,8 +117,7 @@ def select_columns(table: pd.DataFrame, features: str | Sequence[str] | None) ->
     if features is None:
         return available
     chosen: set[str] = set()
-    for entry in features.split(",") if isinstance(features, str) else features:
-        entry = entry.strip()
+    for entry in as_names(features):
         found = [name for name in available if entry in (name, name.partition("__")[0])]
         found = found or fnmatch.filter(available, entry)
         if not found:
@@ -165,8 +165,7 @@ def _fingerprints(
 
 def _flagged(table: pd.DataFrame, drop_flags: Sequence[str]) -> tuple[dict[str, Any], np.ndarray]:
     """Counts of the flagged windows, and which of them to leave out."""
-    if isinstance(drop_flags, str):
-        drop_flags = [flag.strip() for flag in drop_flags.split(",") if flag.strip()]
+    drop_flags = as_names(drop_flags)
     codes, texts = pd.factorize(table["flags"] if "flags" in table else np.full(len(table), np.nan))
     flags = [[flag for flag in str(text).split("+") if flag.strip()] for text in texts]
     known = dict.fromkeys([*FLAGS, *(flag for own in flags for flag in own)])

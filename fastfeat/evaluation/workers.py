@@ -3,18 +3,15 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from fastfeat._batch import ordered_map, thread_count
+from fastfeat._threads import Item, Progress, Result, ordered_map, thread_count
 from fastfeat.evaluation.study import Study
 from fastfeat.models.logistic import Logistic
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Each running split holds a copy of its training rows, so larger tables take one at a time.
 PARALLEL_BYTES = 64 * 2**20
@@ -30,7 +27,7 @@ class Workers:
 
     study: Study
     n_jobs: int | None
-    progress: Callable[[int, int], None] | None = None
+    progress: Progress | None = None
     done: int = 0
     total: int = 0
 

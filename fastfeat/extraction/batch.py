@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from fastfeat._batch import BLOCK_SAMPLES, checkpoint, take_rows, working_dtype
+from fastfeat._batch import BLOCK_SAMPLES, take_rows, working_dtype
 from fastfeat._fft import SharedSpectra
+from fastfeat._threads import checkpoint
 from fastfeat.extraction.settings import Settings
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import as_geometry

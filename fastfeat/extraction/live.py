@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from fastfeat._batch import as_signals, positive, working_dtype
+from fastfeat._arguments import positive
+from fastfeat._batch import as_signals, slices, working_dtype
 from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
 from fastfeat.extraction.settings import Features, Settings
 from fastfeat.signal.geometry import as_geometry
@@ -88,9 +89,7 @@ class LiveExtractor:
     def _compute(self, cut: np.ndarray, starts: range) -> pd.DataFrame:
         batch = Batch(self.settings)
         rpm = None if self.rpm is None else positive("rpm", self.rpm)
-        step = batch.step(self._window, self._hop)
-        for first in range(0, len(starts), step):
-            some = slice(first, first + step)
+        for some in slices(len(starts), batch.step(self._window, self._hop)):
             batch.add(Segment(0, [""], self.fs, rpm, self.geometry, starts[some], cut[some]))
         batch.flush()
         if batch.refused:

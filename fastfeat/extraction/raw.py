@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fastfeat._batch import ordered_map, take_rows, thread_count, working_dtype
+from fastfeat._batch import take_rows, working_dtype
+from fastfeat._threads import ordered_map, thread_count
 from fastfeat.errors import ReadError
 from fastfeat.extraction.manifest import describe, sources_of
 from fastfeat.extraction.settings import Settings

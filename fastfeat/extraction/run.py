@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, overload
@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastfeat import _storage, tables
+from fastfeat._threads import Progress
 from fastfeat.errors import ReadError
 from fastfeat.extraction.folder import open_folder
 from fastfeat.extraction.manifest import default_features, describe, require_machine, without_output
@@ -20,8 +21,6 @@ from fastfeat.extraction.schedule import Schedule, Workers, workers
 from fastfeat.extraction.settings import Features, Settings
 from fastfeat.extraction.task import Result
 from fastfeat.io.files import PathLike
-
-Progress = Callable[[int, int], None]
 
 # Small results are joined into a part or a row group until one of these is reached.
 PART_SECONDS = 2.0

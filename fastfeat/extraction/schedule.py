@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from fastfeat._batch import thread_count, thread_pool
+from fastfeat._threads import thread_count, thread_pool
 from fastfeat.extraction.plan import Plan
 from fastfeat.extraction.source import same_file
 from fastfeat.extraction.task import Rest, Result, Task, run_task

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfeat import _storage
-from fastfeat._batch import as_signals, ordered_map
+from fastfeat._batch import as_signals
+from fastfeat._threads import ordered_map
 from fastfeat.io import open_recording
 from fastfeat.io.files import blame, is_url
 from fastfeat.signal.windowing import windows

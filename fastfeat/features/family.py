@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from fastfeat._batch import BLOCK_SAMPLES, as_signals, for_each_block, positive
+from fastfeat._arguments import positive
+from fastfeat._batch import BLOCK_SAMPLES, as_signals, for_each_block
 from fastfeat.signal.block import WindowBlock
 
 

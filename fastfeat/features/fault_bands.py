@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastfeat._batch import positive
+from fastfeat._arguments import one_of, positive
 from fastfeat.features.family import FeatureFamily
 from fastfeat.signal import faults
 from fastfeat.signal.block import WindowBlock
@@ -83,8 +83,7 @@ class FaultBands(FeatureFamily):
         self.n_jobs = n_jobs
 
     def names(self) -> list[str]:
-        if self.recipe not in RECIPES:
-            raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, got {self.recipe!r}")
+        one_of("recipe", self.recipe, RECIPES)
         if self.recipe == "vieira2025":
             if self.band is not None:
                 raise ValueError("the recipe 'vieira2025' has a band of its own: leave band out")

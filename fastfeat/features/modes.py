@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr
 
-from fastfeat._batch import whole
+from fastfeat._arguments import whole
 from fastfeat.features.family import FeatureFamily
 from fastfeat.signal.block import WindowBlock, without_mean
 from fastfeat.signal.emd import BLOCK_SAMPLES, eemd

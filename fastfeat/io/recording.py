@@ -9,7 +9,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from fastfeat._batch import positive
+from fastfeat._arguments import positive
 from fastfeat.io.axes import agreed_rate
 from fastfeat.io.channel import Contents, Stored, require_within_limit
 from fastfeat.io.files import PathLike, blame, open_binary

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from fastfeat import _kernels
-from fastfeat._batch import ordered_map
+from fastfeat._threads import ordered_map
 from fastfeat.io.decoding import decode
 from fastfeat.io.layout import CLOCK, COMMENTS, MISSING, NUMBER, Layout
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fastfeat._batch import thread_count
+from fastfeat._threads import thread_count
 from fastfeat.io.axes import TIME_NAME
 from fastfeat.io.channel import MAX_CHANNELS, Channel, Contents, numbered
 from fastfeat.io.decoding import END_BYTES, read_ends

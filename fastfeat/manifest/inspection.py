@@ -2,12 +2,13 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from fastfeat._threads import Progress
 from fastfeat.errors import ReadError
 from fastfeat.io import RecordingReader, open_recording
 from fastfeat.signal.quality import FLAGS, quality_flags
@@ -41,9 +42,7 @@ class Inspection:
     failures: list[dict[str, str]] = field(default_factory=list)
 
 
-def inspect_recordings(
-    manifest: pd.DataFrame, progress: Callable[[int, int], None] | None = None
-) -> Inspection:
+def inspect_recordings(manifest: pd.DataFrame, progress: Progress | None = None) -> Inspection:
     """Summarise each signal, in pieces. A bad file is listed, and does not stop the rest."""
     found = Inspection()
     rows = manifest.reindex(columns=["path", "channel", "fs"]).astype(object)

@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fastfeat._batch import positive
+from fastfeat._arguments import positive
+from fastfeat._batch import slices
 
 BLOCK_ROWS = 4096
 MAX_STEPS = 200
@@ -101,20 +102,18 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _blocks(n_rows: int) -> list[slice]:
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, n_rows, BLOCK_ROWS)]
-
-
 def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standardised features and a column of ones, with the means and scales.
 
     Once centred and scaled they lose nothing that matters in float32, at half the time and memory.
     """
     mean = X.mean(axis=0, dtype=np.float64)
-    scale = np.sqrt(sum(((X[rows] - mean) ** 2).sum(axis=0) for rows in _blocks(len(X))) / len(X))
+    scale = np.sqrt(
+        sum(((X[rows] - mean) ** 2).sum(axis=0) for rows in slices(len(X), BLOCK_ROWS)) / len(X)
+    )
     scale[scale <= len(X) * np.finfo(float).eps * np.abs(mean)] = np.inf
     design = np.ones((len(X), X.shape[1] + 1), dtype=np.float32)
-    for rows in _blocks(len(X)):
+    for rows in slices(len(X), BLOCK_ROWS):
         design[rows, :-1] = (X[rows] - mean) / scale
     return design, mean, scale
 
@@ -172,7 +171,7 @@ def _hessian(design: np.ndarray, probability: np.ndarray, ridge: np.ndarray) -> 
     curvature = (probability * (1 - probability)).astype(np.float32)
     hessian = np.diag(ridge + 1e-12)
     rows = np.flatnonzero(curvature >= FLAT * curvature.max())
-    for block in _blocks(len(rows)):
+    for block in slices(len(rows), BLOCK_ROWS):
         weighted = design.take(rows[block], axis=0)
         weighted *= np.sqrt(curvature[rows[block], None])
         hessian += weighted.T @ weighted

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastfeat._batch import BLOCK_SAMPLES, as_signals, whole, working_dtype
+from fastfeat._arguments import whole
+from fastfeat._batch import BLOCK_SAMPLES, as_signals, map_rows, slices, working_dtype
 from fastfeat.features.modes import correlations
 from fastfeat.signal.emd import eemd
 
@@ -65,13 +66,14 @@ class EEMD(_Stateless):
         signals = as_signals(X)
         if signals.ndim != 2:
             raise ValueError(f"X must be (windows, samples), got shape {signals.shape}")
-        n_windows, n = signals.shape
-        rows = whole("n_imfs", self.n_imfs) + 1
-        modes = np.empty((n_windows, rows, n), working_dtype(signals))
-        step = max(1, BLOCK_SAMPLES // n)
-        for start in range(0, n_windows, step):
-            modes[start : start + step] = eemd(signals[start : start + step], **self.get_params())
-        return modes
+        shape = (whole("n_imfs", self.n_imfs) + 1, signals.shape[1])
+
+        def fill(block: np.ndarray, out: np.ndarray) -> None:
+            out[:] = eemd(block, **self.get_params())
+
+        return map_rows(
+            fill, signals, shape, 1, block_samples=BLOCK_SAMPLES, out_dtype=working_dtype(signals)
+        )
 
 
 class ModeSelector(TransformerMixin, BaseEstimator):
@@ -162,9 +164,8 @@ def _at_most(name: str, value: int, modes: np.ndarray) -> int:
 
 def _blocks(modes: np.ndarray) -> Iterator[np.ndarray]:
     """A few windows at a time, in float64."""
-    step = max(1, BLOCK_SAMPLES // modes[0].size)
-    for start in range(0, len(modes), step):
-        block = np.asarray(modes[start : start + step], dtype=np.float64)
+    for rows in slices(len(modes), BLOCK_SAMPLES // modes[0].size):
+        block = np.asarray(modes[rows], dtype=np.float64)
         if not np.isfinite(block).all():
             raise ValueError("X has NaN or infinite samples: drop those windows first")
         yield block

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastfeat._batch import as_signals, for_each_block, positive
+from fastfeat._arguments import positive
+from fastfeat._batch import as_signals, for_each_block
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.evidence import (
     FAINT_STRENGTH,

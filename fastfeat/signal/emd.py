@@ -1,12 +1,12 @@
 """Empirical mode decomposition and its ensemble forms, in libeemd's conventions."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastfeat._batch import as_signals, for_each_block, thread_count
+from fastfeat._batch import as_signals, map_rows
+from fastfeat._threads import thread_count
 from fastfeat.signal.ensemble import Ensemble, Sifting, deviations
 
 # A few windows at a time: they share each draw of noise, and their modes stay in the cache.
@@ -163,15 +163,14 @@ def _decompose(
     n_draws: int = 1,
 ) -> np.ndarray:
     """Threads share out the windows or, where those are few, the members of each block."""
-    n_rows, n, threads = math.prod(signals.shape[:-1]), sifting.n, thread_count(n_jobs)
-    modes = np.empty((n_rows, sifting.n_imfs + 1, n))
+    n, threads = sifting.n, thread_count(n_jobs)
     few_blocks = signals.size < 8 * threads * max(n, BLOCK_SAMPLES)
     share_members = few_blocks and n_draws >= threads and signals.size >= _MIN_SAMPLES_TO_SHARE
-    for_each_block(
-        lambda block, rows: fill(block, modes[rows], threads if share_members else 1),
+    return map_rows(
+        lambda block, out: fill(block, out, threads if share_members else 1),
         signals,
+        (sifting.n_imfs + 1, n),
         1 if share_members else threads,
         block_samples=BLOCK_SAMPLES,
         dtype=np.float64,
     )
-    return modes.reshape(*signals.shape[:-1], *modes.shape[1:])

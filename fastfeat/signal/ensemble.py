@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
-from fastfeat._batch import as_signals, checkpoint, ordered_map, positive, whole
+from fastfeat._arguments import positive, whole
+from fastfeat._batch import as_signals
+from fastfeat._threads import checkpoint, ordered_map
 
 # The kernel holds a knot's position in 32 bits.
 MAX_LENGTH = 2**30

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _fft, _kernels
-from fastfeat._batch import as_signals, for_each_block, positive, working_dtype
+from fastfeat._arguments import positive
+from fastfeat._batch import as_signals, map_rows, working_dtype
 
 # A frequency this close to a bin, in bin widths, is on it.
 _ON_BIN = 1e-9
@@ -55,12 +56,9 @@ def envelope_spectrum(
     (100.0, 0.5)
     """
     signals = as_signals(x, min_length=2)
-    dtype = working_dtype(signals)
     demodulation = Demodulation(signals.shape[-1], fs, band, squared, prewhiten, max_frequency)
-    n_bins = len(demodulation.frequencies)
-    amplitudes = np.empty((*signals.shape[:-1], n_bins), dtype)
-    flat = amplitudes.reshape(-1, n_bins)
-    for_each_block(lambda block, rows: demodulation.fill(block, flat[rows]), signals, n_jobs)
+    shape, dtype = demodulation.frequencies.shape, working_dtype(signals)
+    amplitudes = map_rows(demodulation.fill, signals, shape, n_jobs, out_dtype=dtype)
     return demodulation.frequencies, amplitudes
 
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import astuple, dataclass
 from typing import Self
 
-from fastfeat._batch import positive, whole
+from fastfeat._arguments import positive, whole
 
 FAULTS = ("inner", "outer", "ball", "cage")
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
-from fastfeat._batch import as_signals, for_each_block, positive, whole
+from fastfeat._arguments import positive, whole
+from fastfeat._batch import as_signals, map_rows
 from fastfeat.signal.frames import power_moments, real_bins
 
 MAX_LEVELS = 24
@@ -42,13 +43,11 @@ def spectral_kurtosis(
     signals = as_signals(x, min_length=2 * frame)
     gaussian = np.full(frame // 2 + 1, 2.0)
     gaussian[real_bins(frame)] = 3
-    kurtosis = np.empty((*signals.shape[:-1], len(gaussian)))
-    flat = kurtosis.reshape(-1, len(gaussian))
 
-    def fill(block: np.ndarray, rows: slice) -> None:
-        flat[rows] = power_moments(block, frame)[1] - gaussian
+    def fill(block: np.ndarray, out: np.ndarray) -> None:
+        out[:] = power_moments(block, frame)[1] - gaussian
 
-    for_each_block(fill, signals, n_jobs, dtype=np.float64)
+    kurtosis = map_rows(fill, signals, gaussian.shape, n_jobs, dtype=np.float64)
     return np.arange(len(gaussian)) * fs / frame, kurtosis
 
 
@@ -109,13 +108,11 @@ def kurtogram(
         raise ValueError(f"levels can be at most {deepest} for {n} samples, got {levels}")
     counts = sorted([2**k for k in range(depth + 1)] + [3 * 2**k for k in range(depth - 1)])
     edges = np.concatenate([(np.arange(count)[:, None] + [0, 1]) / count for count in counts])
-    kurtosis = np.empty((*signals.shape[:-1], len(edges)))
-    flat = kurtosis.reshape(-1, len(edges))
 
-    def fill(block: np.ndarray, rows: slice) -> None:
-        _kernels.kurtogram.band_kurtoses(block, depth, _taps(2), _taps(3), flat[rows])
+    def fill(block: np.ndarray, out: np.ndarray) -> None:
+        _kernels.kurtogram.band_kurtoses(block, depth, _taps(2), _taps(3), out)
 
-    for_each_block(fill, signals, n_jobs, block_samples=2**17, dtype=np.float64)
+    kurtosis = map_rows(fill, signals, (len(edges),), n_jobs, block_samples=2**17, dtype=np.float64)
     return Kurtogram(edges * fs / 2, kurtosis)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
-from fastfeat._batch import as_signals, for_each_block, positive, whole
+from fastfeat._arguments import positive, whole
+from fastfeat._batch import as_signals, map_rows
 from fastfeat.signal.tachometer import pulse_times, turning_rates
 
 _PULSE_REACH = 16
@@ -96,13 +97,11 @@ def order_track(
             f"turns, which were recorded with {mean_turn:.0f} samples each: choose nearer to that"
         )
     places = np.clip(rotation.place_of(np.arange(length) / samples_per_turn), 0, n - 1)
-    resampled = np.empty((*signals.shape[:-1], length))
-    flat = resampled.reshape(-1, length)
 
-    def fill(block: np.ndarray, rows: slice) -> None:
-        _kernels.resample.interpolate(block, places, _pulse(), flat[rows])
+    def fill(block: np.ndarray, out: np.ndarray) -> None:
+        _kernels.resample.interpolate(block, places, _pulse(), out)
 
-    for_each_block(fill, signals, n_jobs, block_samples=2**16, dtype=np.float64)
+    resampled = map_rows(fill, signals, (length,), n_jobs, block_samples=2**16, dtype=np.float64)
     shaft = fs / mean_turn
     return Tracked(resampled, samples_per_turn * shaft, 60 * shaft, samples_per_turn)
 

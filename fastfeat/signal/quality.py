@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
-from fastfeat._batch import as_signals, for_each_block
+from fastfeat._batch import as_signals, map_rows
 
 FLAGS = ("nonfinite", "flat", "clipped", "dropout")
 """Flag ``FLAGS[i]`` is the bit ``1 << i``."""
@@ -43,15 +43,13 @@ def quality_flags(x: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
     >>> flag_text(quality_flags([sine, sine.clip(-0.8, 0.8), 0 * sine])).tolist()
     ['', 'clipped', 'flat']
     """
-    signals = as_signals(x)
-    flags = np.empty(signals.shape[:-1], np.uint8)
-    flat = flags.reshape(-1)
-    for_each_block(
-        lambda block, rows: _kernels.for_dtype(block.dtype).quality.flag(block, flat[rows]),
-        signals,
+    return map_rows(
+        lambda block, out: _kernels.for_dtype(block.dtype).quality.flag(block, out),
+        as_signals(x),
+        (),
         n_jobs,
+        out_dtype=np.uint8,
     )
-    return flags
 
 
 def flag_text(flags: ArrayLike) -> np.ndarray:

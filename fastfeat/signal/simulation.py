@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _fft
-from fastfeat._batch import positive, whole
+from fastfeat._arguments import positive, whole
 from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
 from fastfeat.signal.tachometer import turning_rates
 

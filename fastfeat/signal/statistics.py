@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _kernels
-from fastfeat._batch import as_signals, for_each_block, positive
+from fastfeat._arguments import one_of, positive
+from fastfeat._batch import as_signals, map_rows
 from fastfeat._fft import SharedSpectra, real_plan
 
 STATISTICS = (
@@ -22,6 +23,7 @@ STATISTICS = (
     "rms_frequency",
     "root_variance_frequency",
 )
+CONVENTIONS = ("standard", "panic2020")
 
 
 def statistics(
@@ -62,15 +64,13 @@ def statistics(
     (0.707, 1.5, 50.0)
     """
     signals, fs = as_signals(x), positive("fs", fs)
-    _is_panic(convention)
-    result = np.empty((*signals.shape[:-1], len(STATISTICS)))
-    flat = result.reshape(-1, len(STATISTICS))
-    for_each_block(
-        lambda block, rows: fill_statistics(block, fs, convention, demean, flat[rows]),
+    one_of("convention", convention, CONVENTIONS)
+    return map_rows(
+        lambda block, out: fill_statistics(block, fs, convention, demean, out),
         signals,
+        (len(STATISTICS),),
         n_jobs,
     )
-    return result
 
 
 def fill_statistics(
@@ -84,10 +84,5 @@ def fill_statistics(
     """The statistics of one block of kernel-ready rows."""
     plan = real_plan(block.shape[1], block.dtype.type)
     kernel = _kernels.for_dtype(block.dtype).statistics
-    kernel.describe(block, plan, fs, _is_panic(convention), demean, out, spectra)
-
-
-def _is_panic(convention: str) -> bool:
-    if convention not in ("standard", "panic2020"):
-        raise ValueError(f"convention must be 'standard' or 'panic2020', got {convention!r}")
-    return convention == "panic2020"
+    is_panic = one_of("convention", convention, CONVENTIONS) == "panic2020"
+    kernel.describe(block, plan, fs, is_panic, demean, out, spectra)

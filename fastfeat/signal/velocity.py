@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfeat import _fft
-from fastfeat._batch import as_signals, for_each_block, positive
+from fastfeat._arguments import one_of, positive
+from fastfeat._batch import as_signals, map_rows
 from fastfeat.signal.envelope import band_bins
 from fastfeat.signal.frames import power_moments
 
@@ -48,8 +49,7 @@ def velocity_rms(
     """
     signals, fs = as_signals(x, min_length=8), positive("fs", fs)
     spelt = str(unit).lower().replace("²", "2").replace("^", "").replace("s2", "s^2")
-    if spelt not in MM_PER_S2:
-        raise ValueError(f"unit must be one of {', '.join(MM_PER_S2)}, got {unit!r}")
+    to_mm = MM_PER_S2[one_of("unit", spelt, MM_PER_S2)]
     n = signals.shape[-1]
     band_bins(band, n, fs)
     cycle = fs / positive("the low end of band", band[0])
@@ -60,12 +60,9 @@ def velocity_rms(
         )
     frame = min(n, _fft.fast_length(int(_LONGEST_FRAME * cycle)))
     bins = band_bins(band, frame, fs)
-    weights = (MM_PER_S2[spelt] * frame / (2 * np.pi * fs * np.array(bins))) ** 2
-    squares = np.empty(signals.shape[:-1])
-    flat = squares.reshape(-1)
+    weights = (to_mm * frame / (2 * np.pi * fs * np.array(bins))) ** 2
 
-    def fill(block: np.ndarray, rows: slice) -> None:
-        flat[rows] = (power_moments(block, frame)[0][:, bins.start : bins.stop] * weights).sum(1)
+    def fill(block: np.ndarray, out: np.ndarray) -> None:
+        out[:] = (power_moments(block, frame)[0][:, bins.start : bins.stop] * weights).sum(1)
 
-    for_each_block(fill, signals, n_jobs, dtype=np.float64)
-    return np.sqrt(squares)
+    return np.sqrt(map_rows(fill, signals, (), n_jobs, dtype=np.float64))

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from fastfeat._batch import as_signals, whole
+from fastfeat._arguments import whole
+from fastfeat._batch import as_signals
 
 
 def windows(x: ArrayLike, length: int, *, hop: int | None = None) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastfeat._batch import whole
+from fastfeat._arguments import as_names, whole
+from fastfeat._threads import Progress
 from fastfeat.evaluation import evaluate
 from fastfeat.evaluation.fitting import fit_rows, prepare
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import Settings
-from fastfeat.extraction.run import Progress
 from fastfeat.extraction.settings import FAMILIES
 from fastfeat.models.names import make_model
 from fastfeat.training.model import TrainedModel
@@ -94,8 +94,7 @@ def train(
 
 def _families(features: str | Sequence[str] | None) -> list[str] | None:
     """The families to extract, so that ``features`` can pick among their columns."""
-    entries = features.split(",") if isinstance(features, str) else features or ()
-    prefixes = dict.fromkeys(entry.strip().partition("__")[0] for entry in entries)
+    prefixes = dict.fromkeys(entry.partition("__")[0] for entry in as_names(features or ()))
     return list(prefixes) if prefixes and prefixes.keys() <= FAMILIES.keys() else None
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fastfeat._storage import locate
+from fastfeat._threads import Progress
 from fastfeat.evaluation.labels import Classes
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import FailedFilesWarning, Settings
-from fastfeat.extraction.run import Progress
 from fastfeat.io.files import PathLike, shared_folder
 from fastfeat.models.labelled import log_odds
 from fastfeat.tables import feature_columns, write_table

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastfeat import _fft
+from fastfeat._threads import Progress
 from fastfeat.extraction import Settings, read_windows
-from fastfeat.extraction.run import Progress
 from fastfeat.models.names import NETWORKS, make_model
 from fastfeat.training.source import settings_of, table_of
 

@@ -9,10 +9,9 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastfeat._batch import positive, whole
+from fastfeat._arguments import one_of, positive, whole
 from fastfeat.models.mixture.columns import Columns
 from fastfeat.models.mixture.gaussians import CRITERIA, Fit, information, log_sum
-from fastfeat.models.mixture.options import one_of
 
 
 class MixtureDensity(DensityMixin, BaseEstimator, ABC):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfeat import _kernels
-from fastfeat._batch import checkpoint
+from fastfeat._threads import checkpoint
 from fastfeat.models.mixture import structures
 from fastfeat.models.mixture.gaussians import Fit, Gaussians
 

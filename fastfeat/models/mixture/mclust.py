@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastfeat._batch import ordered_map, thread_count, whole
+from fastfeat._arguments import as_list, one_of, whole
+from fastfeat._threads import ordered_map, thread_count
 from fastfeat.models.mixture import hierarchy
 from fastfeat.models.mixture.density import MixtureDensity
 from fastfeat.models.mixture.em import EM
 from fastfeat.models.mixture.gaussians import Fit
-from fastfeat.models.mixture.options import as_list, one_of
 from fastfeat.models.mixture.structures import STRUCTURES, most_components
 
 # On a smaller table, threads only queue for the interpreter.
@@ -79,9 +79,10 @@ class Mclust(MixtureDensity):
         self.n_jobs = n_jobs
 
     def _search(self, rows: np.ndarray) -> Fit:
-        names = as_list("structures", self.structures)
-        for name in names:
+        names = [
             one_of("structures", name, STRUCTURES)
+            for name in as_list("structures", self.structures)
+        ]
         asked = {whole("components", count) for count in as_list("components", self.components)}
         candidates = [
             (name, min(count, hierarchy.MAX_ROWS, most_components(name, *rows.shape)))

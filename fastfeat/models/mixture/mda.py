@@ -4,11 +4,10 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from sklearn.utils import check_random_state
 
-from fastfeat._batch import positive, whole
+from fastfeat._arguments import one_of, positive, whole
 from fastfeat.models.mixture.bayes import BayesClassifier
 from fastfeat.models.mixture.em import EM, Moments
 from fastfeat.models.mixture.gaussians import log_sum
-from fastfeat.models.mixture.options import one_of
 
 STRUCTURE_OF = {"full": "EEE", "diag": "EEI"}
 KMEANS_TRIES = 3
@@ -63,12 +62,12 @@ class MDA(BayesClassifier):
         self.random_state = random_state
 
     def _fit_densities(self, classes: list[np.ndarray]) -> None:
-        one_of("covariance", self.covariance, tuple(STRUCTURE_OF))
+        structure = STRUCTURE_OF[one_of("covariance", self.covariance, STRUCTURE_OF)]
         count = whole("n_subclasses", self.n_subclasses)
         tol, max_iter = positive("tol", self.tol), whole("max_iter", self.max_iter)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         start = Moments.of(classes, [_k_means(rows, count, random) for rows in classes])
-        fit = EM(classes, STRUCTURE_OF[self.covariance], tol, max_iter).run(start)
+        fit = EM(classes, structure, tol, max_iter).run(start)
         self.gaussians_, self.n_iter_, self.converged_ = fit.gaussians, fit.n_iter, fit.converged
         self.subclass_of_, self.weights_ = (
             self.classes_[fit.gaussians.owners],

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import chdtri
 
 from fastfeat import _kernels
-from fastfeat._batch import checkpoint, whole
+from fastfeat._arguments import as_list, one_of, whole
+from fastfeat._threads import checkpoint
 from fastfeat.models.mixture.density import MixtureDensity
 from fastfeat.models.mixture.em import EM
 from fastfeat.models.mixture.gaussians import Fit, Gaussians, log_sum
 from fastfeat.models.mixture.histogram import Histogram, bin_counts, search_bins
-from fastfeat.models.mixture.options import as_list, one_of
 from fastfeat.models.mixture.structures import n_parameters
 
 STRATEGIES = (None, "exhaustive", "best", "single")

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from torch import nn
 
-from fastfeat._batch import whole
+from fastfeat._arguments import one_of, whole
 from fastfeat.models.nn.classifier import NetworkClassifier
 from fastfeat.models.nn.layers import RecurrentStack
 
@@ -121,22 +121,18 @@ class BiGRUClassifier(NetworkClassifier):
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
         """The network with a paper's settings ("kumar2025"), and any ``changes`` to them."""
-        if name not in PRESETS:
-            raise ValueError(f"the preset must be one of {', '.join(PRESETS)}, got {name!r}")
-        return cls(**PRESETS[name] | changes)
+        return cls(**PRESETS[one_of("the preset", name, PRESETS)] | changes)
 
     def _default_crop(self) -> int:
         return 16 * whole("step", self.step)
 
     def _module(self, channels: int, points: int, outputs: int) -> nn.Module:
-        if self.cell not in CELLS:
-            raise ValueError(f"cell must be 'gru' or 'lstm', got {self.cell!r}")
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be from 0 to below 1, got {self.dropout!r}")
         return RecurrentStack(
             channels,
             outputs,
-            cell=CELLS[self.cell],
+            cell=CELLS[one_of("cell", self.cell, CELLS)],
             step=min(whole("step", self.step), points),
             hidden_size=whole("hidden_size", self.hidden_size),
             n_layers=whole("n_layers", self.n_layers),

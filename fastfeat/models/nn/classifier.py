@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,9 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state, col
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastfeat._batch import checkpoint, positive, whole
+from fastfeat._arguments import positive, whole
+from fastfeat._batch import slices
+from fastfeat._threads import Progress, checkpoint
 from fastfeat.models.nn.loop import loss_function, run_epochs
 from fastfeat.models.nn.sampling import covering_crops, hold_out, random_crops
 
@@ -64,7 +66,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator, ABC):
         X: ArrayLike,
         y: ArrayLike,
         groups: ArrayLike | None = None,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Train the network.
 
@@ -221,13 +223,12 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator, ABC):
         self, module: torch.nn.Module, signals: np.ndarray, rows: np.ndarray
     ) -> torch.Tensor:
         """The mean logits of each row's crops."""
-        step = max(1, CHUNK_SAMPLES // signals[0].size)
         logits = torch.empty(len(rows), len(self.classes_))
-        for start in range(0, len(rows), step):
+        for some in slices(len(rows), CHUNK_SAMPLES // signals[0].size):
             checkpoint()
-            crops = covering_crops(signals, rows[start : start + step], self.crop_)
+            crops = covering_crops(signals, rows[some], self.crop_)
             outputs = module(self._inputs(crops.reshape(-1, *crops.shape[2:])))
-            logits[start : start + step] = outputs.unflatten(0, crops.shape[:2]).mean(dim=1)
+            logits[some] = outputs.unflatten(0, crops.shape[:2]).mean(dim=1)
         return logits
 
     def __sklearn_tags__(self) -> Tags:

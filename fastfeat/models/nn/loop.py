@@ -8,20 +8,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fastfeat._arguments import one_of
+
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 def loss_function(name: str, multilabel: bool) -> Loss:
     """The loss between logits and a 0/1 matrix of the same shape."""
-    if name == "log_loss":
+    if one_of("loss", name, ("log_loss", "squared_error")) == "log_loss":
         if multilabel:
             return functional.binary_cross_entropy_with_logits
         return functional.cross_entropy
-    if name == "squared_error":
-        return lambda logits, targets: functional.mse_loss(
-            logits.sigmoid() if multilabel else logits.softmax(dim=1), targets
-        )
-    raise ValueError(f"loss must be 'log_loss' or 'squared_error', got {name!r}")
+    return lambda logits, targets: functional.mse_loss(
+        logits.sigmoid() if multilabel else logits.softmax(dim=1), targets
+    )
 
 
 def run_epochs(

@@ -4,6 +4,7 @@ import numpy as np
 from torch import nn
 
 from fastfeat import _fft
+from fastfeat._arguments import one_of
 from fastfeat.models.nn.classifier import NetworkClassifier
 from fastfeat.models.nn.layers import WideKernelNetwork
 from fastfeat.signal.envelope import envelope_spectrum
@@ -74,6 +75,7 @@ class WDCNNClassifier(NetworkClassifier):
         return 2048 if self.representation == "time" else 4096
 
     def _represent(self, crops: np.ndarray) -> np.ndarray:
+        one_of("representation", self.representation, ("time", "spectrum", "envelope"))
         if self.crop_ < MIN_CROP:
             raise ValueError(
                 f"WDCNN needs windows and a crop of at least {MIN_CROP} samples, got {self.crop_}"
@@ -82,11 +84,7 @@ class WDCNNClassifier(NetworkClassifier):
             return crops
         if self.representation == "spectrum":
             return np.abs(_fft.rfft(crops)[..., 1:])
-        if self.representation == "envelope":
-            return envelope_spectrum(crops, fs=1, band=self.band, n_jobs=1)[1][..., 1:]
-        raise ValueError(
-            f"representation must be 'time', 'spectrum' or 'envelope', got {self.representation!r}"
-        )
+        return envelope_spectrum(crops, fs=1, band=self.band, n_jobs=1)[1][..., 1:]
 
     def _module(self, channels: int, points: int, outputs: int) -> nn.Module:
         return WideKernelNetwork(channels, points, outputs)

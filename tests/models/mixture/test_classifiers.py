@@ -126,8 +126,8 @@ def test_a_fitted_model_is_stored_by_skops_as_our_own_classes(name):
     ("model", "message"),
     [
         (MDA(0), "n_subclasses must be an integer of at least 1, got 0"),
-        (MDA(covariance="tied"), "covariance must be one of 'full', 'diag', got 'tied'"),
-        (Mclust(structures="vvv"), "structures must be one of 'EII'.*got 'vvv'"),
+        (MDA(covariance="tied"), "covariance must be one of full, diag, got 'tied'"),
+        (Mclust(structures="vvv"), "structures must be one of EII.*got 'vvv'"),
         (Mclust([]), "components must hold at least one value"),
         (Mclust(2.5), "components must be an integer"),
         (Mclust(criterion="icl"), "criterion must be one of"),
@@ -144,5 +144,5 @@ def test_bad_parameters_are_refused_by_name(model, message):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(ValueError, match=r"'mclust'.*got 'gmm'"):
+    with pytest.raises(ValueError, match=r"mclust.*got 'gmm'"):
         named("gmm")

@@ -1,38 +1,44 @@
-"""Write to a local path or an fsspec URL, so that a file appears whole or not at all."""
+"""Stored files: each appears whole or not at all, replaces only its own kind, and has a version."""
 
 import json
 import os
 import posixpath
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-import fsspec
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-
-def locate(path: str | os.PathLike[str]) -> tuple[AbstractFileSystem, str]:
-    """The file system of a path or URL, and the absolute name on it."""
-    if "://" in os.fspath(path):
-        return fsspec.url_to_fs(os.fspath(path))
-    # A plain path may hold "::", which fsspec would take for a chain of file systems.
-    return LocalFileSystem(), LocalFileSystem._strip_protocol(os.fspath(path))
+from fastfeat._paths import PathLike, listing, locate
 
 
-def suffix(name: str) -> str:
-    return posixpath.splitext(name)[1].lower()
+def check_destination(
+    path: PathLike, kind: str, is_kind: Callable[[AbstractFileSystem, str], bool], overwrite: bool
+) -> None:
+    """Refuse to replace a folder or, without ``overwrite``, a file of another kind."""
+    fs, name = locate(path)
+    if fs.isdir(name):
+        raise IsADirectoryError(f"{path} is a folder: choose another name")
+    if not overwrite and fs.exists(name) and not is_kind(fs, name):
+        raise FileExistsError(
+            f"{path} exists and is not {kind}: "
+            "choose another name, or replace it with --overwrite (overwrite=True)"
+        )
 
 
-def listing(fs: AbstractFileSystem, folder: str) -> list[str]:
-    """The names in a folder as it is now, in order."""
-    fs.invalidate_cache(folder)
-    try:
-        return sorted(posixpath.basename(name) for name in fs.ls(folder, detail=False))
-    except FileNotFoundError:  # An object store has no empty folders.
-        return []
+def check_format(kind: str, found: object, newest: int, writer: object = None) -> None:
+    """Refuse a format that this version cannot be sure to understand."""
+    if not isinstance(found, int):
+        raise ValueError(f"its record of the {kind} format is damaged")
+    if found > newest:
+        origin = f", from fastfeat {writer}" if writer else ""
+        raise ValueError(
+            f"it has {kind} format {found}{origin}, "
+            f"and this version reads format {newest}: upgrade fastfeat"
+        )
 
 
 def draft_name(name: str) -> str:
@@ -62,6 +68,7 @@ def synced(fs: AbstractFileSystem, draft: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def drafted(fs: AbstractFileSystem, name: str) -> Iterator[str]:
     """The name of a draft to write, which becomes ``name`` when the block ends well."""
+    fs.makedirs(posixpath.dirname(name), exist_ok=True)
     draft = draft_name(name)
     with _removed_on_failure(fs, draft):
         yield draft

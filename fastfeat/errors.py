@@ -1,7 +1,13 @@
 """What goes wrong outside the program: a bad file, or an extra that is not installed."""
 
 import importlib
+import warnings
+from collections.abc import Sequence
 from types import ModuleType
+from typing import TypedDict
+
+FILE_ERRORS = (ValueError, OSError, MemoryError, ImportError)
+"""What one recording of a batch may raise without stopping the rest."""
 
 
 class ReadError(ValueError):
@@ -14,6 +20,70 @@ class ReadError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+class Failure(TypedDict):
+    """A recording that a batch could not use."""
+
+    path: str
+    cause: str
+
+
+class FailedFilesWarning(UserWarning):
+    """A batch went on without its ``failures``."""
+
+    def __init__(self, failures: Sequence[Failure]) -> None:
+        super().__init__(failures)
+        self.failures = failures
+
+    def __str__(self) -> str:
+        lines = [f"{failure['path']}: {failure['cause']}" for failure in self.failures]
+        return f"{len(lines):,} of the recordings could not be used: {some_of(lines, 5, '; ')}"
+
+
+def report_failures(failures: Sequence[Failure], *, any_used: bool) -> None:
+    """Warn the caller of a batch about its failures. If nothing could be used, that is an error."""
+    if failures and not any_used:
+        first, *others = failures
+        more = f" (and none of the other {len(others):,} could be used)" if others else ""
+        raise ReadError(first["path"], first["cause"] + more)
+    if failures:
+        warnings.warn(FailedFilesWarning(failures), stacklevel=3)
+
+
+def cause_of(error: Exception) -> str:
+    """What is wrong with a file. Libraries raise nearly every type of error on a damaged one."""
+    if isinstance(error, ReadError):
+        return error.cause
+    if isinstance(error, FileNotFoundError):
+        return "no such file"
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory"
+    if isinstance(error, ValueError | ImportError):
+        return str(error)
+    return f"the file is damaged ({type(error).__name__}: {error!s:.200})"
+
+
+class blame:
+    """Turn any failure inside the block into a ``ReadError`` that names ``path``."""
+
+    def __init__(self, path: object) -> None:
+        self.path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, ReadError | ImportError):
+            raise ReadError(self.path, cause_of(error)) from error
+
+
+def some_of(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first names for a message, and the number of the others."""
+    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return separator.join([*names[:most], *more])
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fastfeat.errors import ReadError
-from fastfeat.tables import feature_columns, provenance, read_table, write_table
+from fastfeat.tables import feature_columns, read_table, write_table
+from fastfeat.tables.schema import provenance
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def diagnose(
 
 def _show(ranking: "Ranking") -> str:
     """Print the ranking, and return the name of its worst signal."""
-    from fastfeat.io.files import shared_folder
+    from fastfeat._paths import shared_folder
 
     table = ranking.table
     folder = len(shared_folder(table["path"].tolist()))

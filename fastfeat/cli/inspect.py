@@ -69,7 +69,7 @@ def inspect(
 
 
 def _show(found: "Inspection", paths: list[str]) -> None:
-    from fastfeat.io.files import shared_folder
+    from fastfeat._paths import shared_folder
 
     # File and channel names are the user's text, not markup.
     console = Console(markup=False, emoji=False, highlight=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from fastfeat._arguments import one_of
+from fastfeat._paths import PathLike
 from fastfeat.datasets.adapter import from_bearing_datasets
 from fastfeat.datasets.cwru import cwru, download_cwru
 from fastfeat.datasets.hust import hust
@@ -12,9 +13,7 @@ from fastfeat.datasets.ottawa import ottawa
 from fastfeat.datasets.paderborn import paderborn
 from fastfeat.datasets.simulated import simulated
 from fastfeat.datasets.uored import uored
-from fastfeat.io.files import PathLike
 from fastfeat.manifest import as_manifest
-from fastfeat.manifest.source import Source
 
 __all__ = [
     "cwru",
@@ -40,10 +39,10 @@ def load(name: str, root: PathLike) -> pd.DataFrame:
 
 
 def resolve_source(
-    source: Source,
+    source: PathLike | pd.DataFrame,
     dataset: str | None = None,
     *,
-    assets: Source | None = None,
+    assets: PathLike | pd.DataFrame | None = None,
     fs: float | None = None,
     rpm: float | None = None,
     geometry: object = None,

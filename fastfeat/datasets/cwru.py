@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.datasets.layout import as_table, find
-from fastfeat.io.files import PathLike
 
 URL = "https://engineering.case.edu/sites/default/files/"
 RPM_AT_LOAD = (1797, 1772, 1750, 1730)

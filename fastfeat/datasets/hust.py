@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.datasets.layout import as_table, find, stored_rpm
+from fastfeat.errors import blame
 from fastfeat.io import mat, variables
-from fastfeat.io.files import PathLike, blame, open_binary
+from fastfeat.io.files import open_binary
 from fastfeat.signal.geometry import Geometry
 
 FAULTS = {"N": "healthy", "I": "inner", "O": "outer", "B": "ball"}

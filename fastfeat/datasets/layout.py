@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from fastfeat._paths import PathLike, base_name
 from fastfeat.errors import ReadError
-from fastfeat.io.files import PathLike
 from fastfeat.manifest.columns import tidy
-from fastfeat.manifest.folders import base_name, list_files
+from fastfeat.manifest.folders import list_files
 
 
 def find(root: PathLike, name: str, example: str) -> list[tuple[str, re.Match[str]]]:

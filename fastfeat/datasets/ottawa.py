@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.datasets.layout import as_table, find, stored_rpm
 from fastfeat.io import read
-from fastfeat.io.files import PathLike
 
 FS = 200_000
 PULSES_PER_TURN = 1024

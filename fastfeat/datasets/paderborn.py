@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.datasets.layout import as_table, find
-from fastfeat.io.files import PathLike
 from fastfeat.signal.geometry import Geometry
 
 LABELS = {"0": "healthy", "A": "outer", "I": "inner", "B": "inner+outer"}

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.datasets.layout import as_table, find, stored_rpm
 from fastfeat.io import open_recording
-from fastfeat.io.files import PathLike
 from fastfeat.signal.geometry import Geometry
 
 FAMILIES = ("inner", "outer", "ball", "cage")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fastfeat._paths import base_name
+from fastfeat.errors import some_of
 from fastfeat.evaluation.labels import HEALTHY
 from fastfeat.evaluation.layout import RECORDING_COLUMNS, Layout
 from fastfeat.evaluation.roc import Roc
@@ -116,7 +118,7 @@ def _class_warnings(layout: Layout, classes: pd.DataFrame) -> list[str]:
 
 
 def _file_stem(path: str) -> str:
-    return str(path).replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0]
+    return base_name(str(path).replace("\\", "/")).rsplit(".", 1)[0]
 
 
 def _name_copies(layout: Layout, pairs: np.ndarray) -> pd.DataFrame:
@@ -140,12 +142,9 @@ def _signal_name(parts: np.ndarray) -> str:
 def _copy_warnings(copies: pd.DataFrame) -> list[str]:
     if copies.empty:
         return []
-    first = copies[:SHOWN_COPIES]
-    shown = (first["copy"] + " repeats " + first["signal"]).tolist()
-    if len(copies) > SHOWN_COPIES:
-        shown.append(f"and {len(copies) - SHOWN_COPIES:,} more")
+    shown = some_of((copies["copy"] + " repeats " + copies["signal"]).tolist(), SHOWN_COPIES, "; ")
     return [
-        f"Duplicated or scaled-copy signals: {'; '.join(shown)}. A signal and its copy count "
+        f"Duplicated or scaled-copy signals: {shown}. A signal and its copy count "
         "as one recording and, if they are in different files, as one bearing."
     ]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastfeat.errors import blame
 from fastfeat.evaluation.checks import run_audit
 from fastfeat.evaluation.plan import Plan, make_plan
 from fastfeat.evaluation.result import Evaluation
@@ -14,7 +15,6 @@ from fastfeat.evaluation.roc import score_rows
 from fastfeat.evaluation.run import check_options, run_settings
 from fastfeat.evaluation.study import DROP_FLAGS, Study, Table, as_table
 from fastfeat.io import sheet
-from fastfeat.io.files import blame
 from fastfeat.models.labelled import log_odds
 from fastfeat.tables import feature_columns
 

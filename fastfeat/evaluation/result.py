@@ -1,6 +1,5 @@
 """What an evaluation found."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastfeat._paths import PathLike
 from fastfeat.evaluation.checks import Audit
 from fastfeat.evaluation.interval import LEVEL, Jackknife
 from fastfeat.evaluation.plan import Plan
@@ -166,7 +166,7 @@ class Evaluation:
         areas = self._stack("auroc")[self._scored(chosen[0])][:, chosen]
         return Jackknife.of(areas, weight.T, credit.T, layout.strata.values(), self.plan.overlap)
 
-    def save_splits(self, path: str | os.PathLike[str]) -> None:
+    def save_splits(self, path: PathLike) -> None:
         """Write the splits as JSON, which ``cv=`` takes back."""
         write_splits(path, self.plan.layout, self.plan.splits, self.plan.name, self.plan.leak)
 

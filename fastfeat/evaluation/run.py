@@ -34,6 +34,7 @@ from fastfeat.evaluation.tuning import (
     with_settings,
 )
 from fastfeat.evaluation.workers import Workers
+from fastfeat.tables.schema import stored_settings
 
 # The experiments refit the model several times a split.
 EXPERIMENT_SPLITS = 20
@@ -201,7 +202,7 @@ def run_settings(table: pd.DataFrame, plan: Plan, seed: int) -> dict[str, Any]:
         "splitter": repr(plan.splitter) if plan.splitter else plan.name,
         "splits_digest": plan.digest(),
         "seed": int(seed),
-        "extraction": table.attrs.get("fastfeat", {}).get("settings"),
+        "extraction": stored_settings(table),
         "versions": {name: module.__version__ for name, module in libraries.items()}
         | {"python": platform.python_version()},
     }

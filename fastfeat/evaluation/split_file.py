@@ -2,13 +2,16 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fastfeat.errors import ReadError
+from fastfeat._paths import PathLike
+from fastfeat._storage import check_format
+from fastfeat.errors import blame
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.splits import TEST, TRAIN, Split
 
@@ -16,7 +19,7 @@ FORMAT = 1
 
 
 def write_splits(
-    path: str | os.PathLike[str], layout: Layout, splits: list[Split], name: str, leak: str | None
+    path: PathLike, layout: Layout, splits: list[Split], name: str, leak: str | None
 ) -> None:
     """Write each side as its bearings and as [start, stop) ranges of the table's rows."""
     header = {
@@ -43,33 +46,26 @@ def write_splits(
     )
 
 
-def read_splits(
-    path: str | os.PathLike[str], layout: Layout
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def read_splits(path: PathLike, layout: Layout) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Masks of each split's training and test rows, if the file was made for this table."""
-    content = Path(path).read_bytes()
-    try:
-        stored = json.loads(content)
-        version = stored["fastfeat_splits"]
-        if version > FORMAT:
-            raise ReadError(
-                path, f"it has format {version}, and this version reads {FORMAT}: upgrade fastfeat"
-            )
+    n_rows = len(layout.signal)
+    with blame(path):
+        stored = _parsed(Path(path).read_bytes())
+        check_format("splits", stored["fastfeat_splits"], FORMAT)
         if stored["table"] != _digest(layout):
-            raise ReadError(
-                path,
+            raise ValueError(
                 f"it was made for another table ({stored['n_rows']} rows; this one has "
-                f"{len(layout.signal)}), or its order, bearings, labels or flags have changed",
+                f"{n_rows}), or its order, bearings, labels or flags have changed"
             )
-        n_rows = len(layout.signal)
         for split in stored["splits"]:
             yield _mask(split["train"], n_rows), _mask(split["test"], n_rows)
-    except ReadError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ReadError(
-            path, f"it is not a file of splits that fastfeat saved ({error})"
-        ) from error
+
+
+def _parsed(content: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(stored := json.loads(content), dict) and "fastfeat_splits" in stored:
+            return stored
+    raise ValueError("it is not a file of splits that fastfeat saved, or it is cut short")
 
 
 def _digest(layout: Layout) -> str:

@@ -12,12 +12,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastfeat._arguments import as_names
+from fastfeat._paths import PathLike
 from fastfeat.evaluation.duplicates import MAX_COLUMNS, Copies, find_copies, join_copies
 from fastfeat.evaluation.layout import Layout
 from fastfeat.signal.quality import FLAGS
 from fastfeat.tables import feature_columns, read_table
 
-Table = pd.DataFrame | str | os.PathLike[str]
+Table = pd.DataFrame | PathLike
 
 # Clipped windows stay: the worst faults clip first, so leaving them out would bias the score.
 DROP_FLAGS = ("nonfinite", "flat", "dropout")

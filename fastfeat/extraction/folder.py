@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from fastfeat import _storage, tables
+from fastfeat import _storage
+from fastfeat._paths import PathLike, listing, locate, suffix
 from fastfeat.extraction import parts
 from fastfeat.extraction.lock import exclusive
 from fastfeat.extraction.plan import Plan
 from fastfeat.extraction.source import versions
 from fastfeat.extraction.task import Result
-from fastfeat.io.files import PathLike
+from fastfeat.tables.schema import attrs, feature_columns
 
 FAILURES = "_failures.json"
 _PART = re.compile(r"part-(\d{9})\.parquet")
@@ -25,7 +26,7 @@ _PART = re.compile(r"part-(\d{9})\.parquet")
 @contextmanager
 def open_folder(path: PathLike) -> Iterator["Folder"]:
     """Hold a folder for one run. Drafts of runs that died are removed before and after it."""
-    fs, name = _storage.locate(path)
+    fs, name = locate(path)
     if fs.isfile(name):
         raise FileExistsError(
             f"{path} is a file: name a folder, or a file that ends in .parquet or .csv"
@@ -36,7 +37,7 @@ def open_folder(path: PathLike) -> Iterator["Folder"]:
             f"{path}: the name of a table ends in .parquet or .csv, and a folder's may end in /"
         )
     fs.makedirs(name, exist_ok=True)
-    _refuse_strangers(path, _storage.listing(fs, name))
+    _refuse_strangers(path, listing(fs, name))
     with exclusive(fs, name) as check:
         folder = Folder(fs, name, check)
         folder.sweep()
@@ -51,7 +52,7 @@ def _refuse_strangers(path: PathLike, names: list[str]) -> None:
     """Notes beside our parts do no harm, but another table would be read as one of them."""
     strangers = [name for name in names if name[:1] not in "._" and not _PART.fullmatch(name)]
     if any(map(_PART.fullmatch, names)):
-        strangers = [name for name in strangers if _storage.suffix(name) == ".parquet"]
+        strangers = [name for name in strangers if suffix(name) == ".parquet"]
     if strangers:
         raise FileExistsError(
             f"{path} holds {strangers[0]}, which is not a part that fastfeat wrote: "
@@ -65,7 +66,7 @@ class Folder:
     def __init__(self, fs: AbstractFileSystem, name: str, check_held: Callable[[], None]) -> None:
         self.fs, self.name, self.check_held = fs, name, check_held
         self.url = fs.unstrip_protocol(name)
-        matches = map(_PART.fullmatch, _storage.listing(fs, name))
+        matches = map(_PART.fullmatch, listing(fs, name))
         numbers = [int(found[1]) for found in matches if found]
         self.parts = [self._part(number) for number in numbers]
         self.next_number = max(numbers, default=-1) + 1
@@ -91,7 +92,7 @@ class Folder:
         for name, schema, listed, good in zip(self.parts, schemas, receipts, kept, strict=True):
             if not (good.all() and schema.equals(plan.schema)):
                 self._rewrite(name, listed, good, plan.schema)
-            self.n_rows += int((listed["stop"] - listed["first"])[good].sum())
+            self.n_rows += int(parts.n_windows(listed)[good].sum())
         return remaining
 
     def commit(self, result: Result) -> None:
@@ -135,13 +136,13 @@ class Folder:
         return schemas, receipts
 
     def _refuse_other_settings(self, schema: pa.Schema, plan: Plan) -> None:
-        stored, wanted = tables.attrs(schema)["fastfeat"]["settings"], plan.settings.to_dict()
+        stored, wanted = attrs(schema)["fastfeat"]["settings"], plan.settings.to_dict()
         changes = [
             f"{key} is {stored.get(key)} there and {value} now"
             for key, value in wanted.items()
             if stored.get(key) != value
         ]
-        if not changes and set(tables.feature_columns(schema.names)) != set(plan.settings.columns):
+        if not changes and set(feature_columns(schema.names)) != set(plan.settings.columns):
             changes = ["its feature columns are not those of this version"]
         if changes:
             raise ValueError(
@@ -167,7 +168,7 @@ class Folder:
         )
         done, covered, total = np.zeros((3, len(plan)), np.int64)
         np.maximum.at(done, rows, receipts["stop"])
-        np.add.at(covered, rows, receipts["stop"] - receipts["first"])
+        np.add.at(covered, rows, parts.n_windows(receipts))
         total[rows], now[rows] = receipts["total"], receipts["version"]
         # Windows are committed in order, so a gap means that a part was lost.
         redo = covered != done
@@ -187,6 +188,6 @@ class Folder:
             return
         with self.fs.open(name, "rb") as file:
             rows = pq.read_table(file, page_checksum_verification=True)
-        rows = rows.filter(np.repeat(keep, receipts["stop"] - receipts["first"]))
+        rows = rows.filter(np.repeat(keep, parts.n_windows(receipts)))
         draft = parts.write_draft(self.fs, self.name, parts.conform(rows, to), receipts[keep])
         self.fs.mv(draft, name)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastfeat import _storage, tables
+from fastfeat._paths import PathLike, locate
 from fastfeat.datasets import resolve_source
-from fastfeat.io.files import PathLike
+from fastfeat.tables.files import is_ours
 
 
 def describe(source: Any, dataset: str | None = None, **options: Any) -> pd.DataFrame:
@@ -37,12 +37,12 @@ def sources_of(manifest: pd.DataFrame) -> np.ndarray:
 def without_output(manifest: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
     """Leave out the table of an earlier run, which a scan finds if it lies among the files."""
     if out is not None and "path" in manifest:
-        fs, name = _storage.locate(out)
+        fs, name = locate(out)
         full = fs.unstrip_protocol(name).removeprefix("file://")
         paths = manifest["path"].str.replace("\\", "/")
         written = paths.str.startswith(f"{full}/part-") & paths.str.endswith(".parquet")
         if (paths == full).any():
-            if not tables.is_ours(fs, name):
+            if not is_ours(fs, name):
                 raise ValueError(f"{out} is one of the recordings: choose another name")
             written |= paths == full
         manifest = manifest[~written].reset_index(drop=True)

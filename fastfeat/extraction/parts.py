@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from fastfeat import _storage, tables
-from fastfeat.errors import ReadError
+from fastfeat import _storage
+from fastfeat.errors import blame
+from fastfeat.tables import parquet
+from fastfeat.tables.schema import attrs, check_provenance, with_provenance
 
 # Hashes: of the file's path, of that and the channel, and of the rest of the manifest's row.
 IDENTITY = np.dtype([("file", "<u8"), ("signal", "<u8"), ("described", "<u8")])
@@ -26,12 +28,20 @@ RECEIPT = np.dtype(
     ]
 )
 _RECEIPTS = "fastfeat.receipts"
+_FOREIGN = (
+    "it is damaged or is not a part as fastfeat wrote it: "
+    "move it away, and missing rows will be computed again"
+)
+
+
+def n_windows(receipts: np.ndarray) -> np.ndarray:
+    return receipts["stop"] - receipts["first"]
 
 
 def write_draft(fs: AbstractFileSystem, folder: str, rows: pa.Table, receipts: np.ndarray) -> str:
     """Write a part under a hidden name. Only the run that holds the folder makes it visible."""
     draft = _storage.draft_name(f"{folder}/part")
-    with _storage.synced(fs, draft) as file, tables.parquet_writer(file, rows.schema) as writer:
+    with _storage.synced(fs, draft) as file, parquet.writer(file, rows.schema) as writer:
         writer.write_table(rows)
         writer.add_key_value_metadata({_RECEIPTS: base64.b64encode(receipts.tobytes())})
     return draft
@@ -39,25 +49,19 @@ def write_draft(fs: AbstractFileSystem, folder: str, rows: pa.Table, receipts: n
 
 def read_footer(fs: AbstractFileSystem, name: str) -> tuple[pa.Schema, np.ndarray]:
     """The schema of a part, and the receipts of its rows, in their order."""
-    try:
-        with fs.open(name, "rb") as file:
+    with blame(name), fs.open(name, "rb") as file:
+        try:
             footer = pq.read_metadata(file)
-        encoded = (footer.metadata or {})[_RECEIPTS.encode()]
-        schema = footer.schema.to_arrow_schema()
-        record = tables.attrs(schema)["fastfeat"]
-        tables.check_format(record, name)
+            encoded = (footer.metadata or {})[_RECEIPTS.encode()]
+            schema = footer.schema.to_arrow_schema()
+            record = attrs(schema)["fastfeat"]
+        except (KeyError, ValueError) as error:
+            raise ValueError(_FOREIGN) from error
+        check_provenance(record)
         receipts = np.frombuffer(base64.b64decode(encoded), dtype=RECEIPT)
-        if (receipts["stop"] - receipts["first"]).sum() != footer.num_rows:
-            raise ValueError("its rows do not match its receipts")
-    except ReadError:
-        raise
-    except (KeyError, ValueError) as error:
-        raise ReadError(
-            name,
-            "it is damaged or is not a part as fastfeat wrote it: "
-            "move it away, and missing rows will be computed again",
-        ) from error
-    return tables.with_provenance(schema.empty_table(), record).schema, receipts
+        if n_windows(receipts).sum() != footer.num_rows:
+            raise ValueError(_FOREIGN)
+    return with_provenance(schema.empty_table(), record).schema, receipts
 
 
 def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:

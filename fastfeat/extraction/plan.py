@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastfeat import tables
 from fastfeat.extraction import parts
 from fastfeat.extraction.batch import positions, window_columns
 from fastfeat.extraction.manifest import sources_of
 from fastfeat.extraction.settings import Settings
 from fastfeat.extraction.source import Signal, canonical, digest
+from fastfeat.tables.files import is_table
+from fastfeat.tables.schema import (
+    WINDOW_COLUMNS,
+    feature_columns,
+    provenance,
+    to_arrow,
+    with_provenance,
+)
 
 
 @dataclass(frozen=True)
@@ -32,18 +39,18 @@ class Plan:
     @classmethod
     def of(cls, manifest: pd.DataFrame, settings: Settings) -> Self:
         carried = manifest.drop(columns="signal", errors="ignore")
-        if {"start", "flags"} <= {*carried}:
+        if is_table(carried):
             raise ValueError("the source is a table of features already: name the recordings")
-        if taken := [*tables.feature_columns(carried), *{"start", "flags"} & {*carried}]:
+        if taken := [*feature_columns(carried), *WINDOW_COLUMNS.intersection(carried)]:
             raise ValueError(
                 f"the manifest has a column {taken[0]!r}, but 'start', 'flags' and names with "
                 "'__' are the table's own: rename it"
             )
-        described = tables.to_arrow(carried)
+        described = to_arrow(carried)
         for name, kind in (("channel", pa.string()), ("fs", pa.float64())):
             if name not in carried:
                 described = described.append_column(name, pa.nulls(len(carried), kind))
-        described = tables.with_provenance(described, tables.provenance(settings.to_dict()))
+        described = with_provenance(described, provenance(settings.to_dict()))
         identities = np.zeros(len(manifest), parts.IDENTITY)
         return cls(settings, sources_of(manifest), described, identities)
 

@@ -10,6 +10,7 @@ from fastfeat.extraction.manifest import describe, sources_of
 from fastfeat.extraction.settings import Settings
 from fastfeat.extraction.source import Signal, Source
 from fastfeat.signal.block import WindowBlock
+from fastfeat.tables.schema import required_settings
 
 
 def read_windows(
@@ -29,10 +30,7 @@ def read_windows(
     -------
     float32 array, shape (rows, samples)
     """
-    stored = table.attrs.get("fastfeat", {}).get("settings")
-    if not stored:
-        raise ValueError("the table does not record its window: extract it again")
-    settings = Settings.from_dict({**stored, "features": {}})
+    settings = Settings.from_dict(required_settings(table) | {"features": {}})
     lengths = sorted({settings.in_samples(fs)[0] for fs in table["fs"].unique()})
     if len(lengths) > 1:
         raise ValueError(

@@ -11,16 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastfeat import _storage, tables
+from fastfeat._paths import PathLike, locate, suffix
 from fastfeat._threads import Progress
 from fastfeat.errors import ReadError
+from fastfeat.extraction import parts
 from fastfeat.extraction.folder import open_folder
 from fastfeat.extraction.manifest import default_features, describe, require_machine, without_output
 from fastfeat.extraction.plan import Plan
 from fastfeat.extraction.schedule import Schedule, Workers, workers
 from fastfeat.extraction.settings import Features, Settings
 from fastfeat.extraction.task import Result
-from fastfeat.io.files import PathLike
+from fastfeat.tables.files import SUFFIXES, table_writer
+from fastfeat.tables.schema import to_pandas
 
 # Small results are joined into a part or a row group until one of these is reached.
 PART_SECONDS = 2.0
@@ -164,8 +166,8 @@ def extract(  # type: ignore[misc]
 
 
 def _names_a_file(out: PathLike) -> bool:
-    fs, name = _storage.locate(out)
-    return _storage.suffix(str(out)) in tables.SUFFIXES and not fs.isdir(name)
+    fs, name = locate(out)
+    return suffix(str(out)) in SUFFIXES and not fs.isdir(name)
 
 
 @dataclass
@@ -177,13 +179,13 @@ class _Run:
     def to_memory(self, plan: Plan) -> pd.DataFrame:
         pieces = [result.rows for result in self.results(plan)]
         self.require_rows()
-        table = tables.to_pandas(pa.concat_tables(pieces))
+        table = to_pandas(pa.concat_tables(pieces))
         table.attrs["failures"] = self.summary.failures
         return table
 
     def to_file(self, plan: Plan, out: PathLike, overwrite: bool) -> None:
         with (
-            tables.table_writer(out, overwrite=overwrite) as write,
+            table_writer(out, overwrite=overwrite) as write,
             closing(self.results(plan)) as results,
         ):
             for result in results:
@@ -247,7 +249,7 @@ class _Tally:
                 self.listed.add(failure)
                 self.summary.failures.append({"path": failure[0], "cause": cause})
         receipts = result.receipts
-        self.summary.computed += int((receipts["stop"] - receipts["first"]).sum())
+        self.summary.computed += int(parts.n_windows(receipts).sum())
         if self.progress is not None:
             seen = self.summary.computed + result.owed
             self.progress(self.summary.computed, seen * len(self.plan) // result.untouched.start)

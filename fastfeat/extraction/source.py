@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfeat import _storage
 from fastfeat._batch import as_signals
+from fastfeat._paths import is_url, locate
 from fastfeat._threads import ordered_map
+from fastfeat.errors import blame
 from fastfeat.io import open_recording
-from fastfeat.io.files import blame, is_url
 from fastfeat.signal.windowing import windows
 
 
@@ -60,7 +60,7 @@ def version(source: str | np.ndarray) -> int:
         return 0
     with blame(source):
         if is_url(path := source.removeprefix("file://")):
-            fs, name = _storage.locate(source)
+            fs, name = locate(source)
             fs.invalidate_cache(name)
             return digest(str(fs.checksum(name)).encode())
         status = os.stat(path)  # noqa: PTH116 (pathlib is slower)

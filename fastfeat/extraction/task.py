@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 import pyarrow as pa
 
-from fastfeat import _storage
+from fastfeat._paths import locate
 from fastfeat.errors import ReadError
 from fastfeat.extraction import parts
 from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
@@ -177,4 +177,4 @@ class _Worker:
         if task.drafts is None:
             result.rows = rows
         else:
-            result.draft = parts.write_draft(*_storage.locate(task.drafts), rows, result.receipts)
+            result.draft = parts.write_draft(*locate(task.drafts), rows, result.receipts)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastfeat.io.channel import Channel, Samples
+from fastfeat.io.rates import RATE_TOLERANCE, agreed_rate, roundest
 
 TIME_WORDS = "time|timestamp|datetime|zeit|zeitstempel|temps|tiempo|tempo|tijd|tid|czas|elapsed"
 TIME_NAME = re.compile(rf"(?:.*[\W_])?(?:t|x_value|sec|secs|seconds|{TIME_WORDS})(?:[\W_].*)?")
@@ -46,15 +47,6 @@ def without_axes(
     if fs is None:
         return signals
     return [replace(c, fs=agreed_rate(fs, c.fs, "its time column", "its header")) for c in signals]
-
-
-def agreed_rate(first: float | None, second: float | None, one: str, other: str) -> float | None:
-    """The second rate if there is one, else the first. They may differ only by rounding."""
-    if first and second and not math.isclose(first, second, rel_tol=1e-3):
-        raise ValueError(
-            f"the sample rate is {first:.10g} Hz by {one}, but {second:.10g} Hz by {other}"
-        )
-    return second or first
 
 
 def _seconds(channel: Channel) -> float | None:
@@ -108,18 +100,14 @@ def _rate(time: Channel, expected: float | None, notes: list[str]) -> float | No
     fs = (n - 1) / duration / (unit or 1.0)
     tolerance = max(wobble / duration, 1e-9)
     units = [1.0] if unit else [1.0, 1e3, 1e6, 1e9]
-    if expected and any(math.isclose(fs * u, expected, rel_tol=tolerance + 1e-3) for u in units):
+    if expected and any(
+        math.isclose(fs * u, expected, rel_tol=tolerance + RATE_TOLERANCE) for u in units
+    ):
         return expected
     if not unit and fs < MIN_UNITLESS_RATE * (1 - tolerance):
         notes.append(f"{time.name!r} gives no sample rate: name its unit, as in 'time (ms)'")
         return None
     return roundest(fs, tolerance)
-
-
-def roundest(fs: float, tolerance: float) -> float:
-    """Rounded times leave a range of rates, of which the one with the fewest digits is meant."""
-    roundings = (float(f"{fs:.{digits}g}") for digits in range(1, 18))
-    return next(rate for rate in roundings if math.isclose(rate, fs, rel_tol=tolerance))
 
 
 def _require_even(steps: np.ndarray, time: Channel, start: int) -> float:

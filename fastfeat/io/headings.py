@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from fastfeat.io.axes import SECONDS
 from fastfeat.io.channel import Channel, Samples
-from fastfeat.io.layout import NUMBER, SPACES, Layout
-from fastfeat.io.variables import RATE_NAME, is_sample_rate
+from fastfeat.io.layout import NUMBER, SPACES, TextLayout
+from fastfeat.io.rates import RATE_NAME, is_sample_rate, only_rate
 
 NAME_AND_UNIT = re.compile(r"(.+?)(?:[ _]?[(\[\uff08]([^()\[\]]+)[)\]\uff09]| / (\S+)| in (\S+))")
 UNIT = re.compile(
@@ -22,7 +22,7 @@ STATED_RATE = re.compile(
 MAX_UNIT_ROWS = 3
 
 
-def column_headings(titles: str, layout: Layout) -> tuple[list[str], list[str]]:
+def column_headings(titles: str, layout: TextLayout) -> tuple[list[str], list[str]]:
     """A name and a unit for each column. Either is empty where the file has none."""
     width = len(layout.kinds)
     units = blank = [""] * width
@@ -67,12 +67,10 @@ def stated_rate(titles: str, notes: list[str]) -> float | None:
         rate = factor * float(re.sub(r"[.,' ]", "", whole) + fraction.replace(",", "."))
         if is_sample_rate(name.lower().replace("abtast", "sample").replace("enz", "ency"), rate):
             rates.add(rate)
-    if len(rates) > 1:
-        raise ValueError(f"it states more than one sample rate: {sorted(rates)}")
-    return rates.pop() if rates else None
+    return only_rate(rates)
 
 
-def _cells(line: str, layout: Layout) -> list[str]:
+def _cells(line: str, layout: TextLayout) -> list[str]:
     line = re.sub(r"^(?:#|%|//) *(?=\w)", "", line)
     if layout.separator != SPACES:
         cells = layout.cells(line)
@@ -84,7 +82,7 @@ def _cells(line: str, layout: Layout) -> list[str]:
     return next((cells for cells in ways if len(cells) == len(layout.kinds)), ways[0])
 
 
-def _names_columns(row: list[str], layout: Layout) -> bool:
+def _names_columns(row: list[str], layout: TextLayout) -> bool:
     if len(row) < len(layout.kinds) or (
         layout.separator == SPACES and len(row) > len(layout.kinds)
     ):

@@ -26,7 +26,7 @@ N_PROBES = 11
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     separator: str
     decimal: str
     kinds: str
@@ -68,7 +68,7 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip().strip('"') for cell in cells]
 
 
-def find_layout(text: str) -> Layout:
+def find_layout(text: str) -> TextLayout:
     """The separator that makes the most numbers out of lines from the later part of the text."""
     starts = {
         text.rfind("\n", 0, len(text) * (N_PROBES + k) // (2 * N_PROBES + 1)) + 1
@@ -89,7 +89,7 @@ def find_layout(text: str) -> Layout:
             continue  # those spaces are inside cells
         if score > best_score:
             comma = any("," in cell and NUMBER.fullmatch(cell) for row in rows for cell in row)
-            best = Layout(separator, "," if comma else ".", kinds)
+            best = TextLayout(separator, "," if comma else ".", kinds)
             best_score, best_rows = score, rows
     if best is None:
         web_page = text[:999].lstrip().lower().startswith(("<!doctype", "<html"))
@@ -115,7 +115,7 @@ def _refuse_thousands(rows: list[list[str]]) -> None:
                 )
 
 
-def find_block(text: str, layout: Layout) -> tuple[int, int]:
+def find_block(text: str, layout: TextLayout) -> tuple[int, int]:
     """The offsets of the first row, and of the end of the last."""
     start, strays = None, 0
     complete = re.compile(re.sub("[-x]", ".", layout.kinds).replace("n", "[-n]"))

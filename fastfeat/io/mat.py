@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfeat.io import mat5, variables
 from fastfeat.io.channel import Contents, Lazy, Samples, Unusable, why_unusable
-from fastfeat.io.variables import MAX_DEPTH, MAX_VARIABLES, Variable
+from fastfeat.io.variables import MAX_VARIABLES, Variable
 
 NUMERIC = {"double", "single", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64))}
 
@@ -53,8 +53,7 @@ class _Hdf5:
 
     def variable(self, node: Any, depth: int) -> Variable:
         self.visited += 1
-        if depth > MAX_DEPTH or self.visited > MAX_VARIABLES:
-            raise ValueError(f"it nests over {MAX_DEPTH} deep or has over {MAX_VARIABLES:,} parts")
+        variables.require_within_limits(depth, self.visited)
         kind = np.bytes_(node.attrs.get("MATLAB_class", b"double")).decode()
         if "MATLAB_empty" in node.attrs or "MATLAB_sparse" in node.attrs:
             return []

@@ -16,7 +16,7 @@ import numpy as np
 from fastfeat.io import variables
 from fastfeat.io.channel import Unusable, require_within_limit, stored_matrix
 from fastfeat.io.files import require_bytes, size_of
-from fastfeat.io.variables import MAX_DEPTH, MAX_VARIABLES, Variable
+from fastfeat.io.variables import Variable
 
 HEADER_BYTES = 128
 MATRIX, COMPRESSED = 14, 15
@@ -91,8 +91,7 @@ class _Walk:
 
     def matrix(self, element: Element, depth: int) -> tuple[str, Variable]:
         self.visited += 1
-        if depth > MAX_DEPTH or self.visited > MAX_VARIABLES:
-            raise ValueError(f"it nests over {MAX_DEPTH} deep or has over {MAX_VARIABLES:,} parts")
+        variables.require_within_limits(depth, self.visited)
         if element.kind != MATRIX:
             raise ValueError("the file is damaged: there is no variable where one should start")
         if element.size == 0:

@@ -10,22 +10,24 @@ from typing import BinaryIO, Self
 import numpy as np
 
 from fastfeat._arguments import positive
-from fastfeat.io.axes import agreed_rate
+from fastfeat._paths import PathLike, suffix
+from fastfeat.errors import blame
 from fastfeat.io.channel import Contents, Stored, require_within_limit
-from fastfeat.io.files import PathLike, blame, open_binary
+from fastfeat.io.files import open_binary
+from fastfeat.io.rates import agreed_rate
 from fastfeat.io.selection import select
 
 FORMAT_OF_SUFFIX = {
-    "mat": "mat",
-    "npy": "npy",
-    "npz": "npy",
-    "parquet": "parquet",
-    "pq": "parquet",
-    "tdms": "tdms",
-    "uff": "uff",
-    "unv": "uff",
-    "wav": "wav",
-    "wave": "wav",
+    ".mat": "mat",
+    ".npy": "npy",
+    ".npz": "npy",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".tdms": "tdms",
+    ".uff": "uff",
+    ".unv": "uff",
+    ".wav": "wav",
+    ".wave": "wav",
 }
 FORMAT_OF_START = {
     b"MATL": "mat",
@@ -170,7 +172,7 @@ def _contents(file: BinaryIO, path: str) -> Contents:
     if not start:
         raise ValueError("the file is empty")
     file.seek(0)
-    name = FORMAT_OF_SUFFIX.get(path.rpartition(".")[2].lower())
+    name = FORMAT_OF_SUFFIX.get(suffix(path))
     return _format(name or FORMAT_OF_START.get(start, "text"))(file)
 
 

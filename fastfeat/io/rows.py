@@ -10,12 +10,12 @@ import numpy as np
 from fastfeat import _kernels
 from fastfeat._threads import ordered_map
 from fastfeat.io.decoding import decode
-from fastfeat.io.layout import CLOCK, COMMENTS, MISSING, NUMBER, Layout
+from fastfeat.io.layout import CLOCK, COMMENTS, MISSING, NUMBER, TextLayout
 
 SPELLING = str.maketrans(",\u2212dD", ".-ee")
 
 
-def parse_block(pieces: Iterable[bytes], line: int, layout: Layout, threads: int) -> np.ndarray:
+def parse_block(pieces: Iterable[bytes], line: int, layout: TextLayout, threads: int) -> np.ndarray:
     """The columns of numbers and clock times (as seconds) in whole lines, from ``line`` on."""
     parts = []
     for piece, (columns, n_lines) in ordered_map(
@@ -26,7 +26,7 @@ def parse_block(pieces: Iterable[bytes], line: int, layout: Layout, threads: int
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
-def parse_tidy(piece: bytes, layout: Layout) -> tuple[np.ndarray | None, int]:
+def parse_tidy(piece: bytes, layout: TextLayout) -> tuple[np.ndarray | None, int]:
     """The columns, or None if the kernel gave up, and the number of lines."""
     n_lines, kinds = _kernels.delimited.count_lines(piece), layout.kinds.encode()
     if (n_lines - 1) * len(kinds) > 2 * len(piece):  # most lines cannot be full rows
@@ -36,13 +36,13 @@ def parse_tidy(piece: bytes, layout: Layout) -> tuple[np.ndarray | None, int]:
     return out[:, :n] if n >= 0 else None, n_lines
 
 
-def parse_lines(body: str, first_line: int, layout: Layout) -> np.ndarray:
+def parse_lines(body: str, first_line: int, layout: TextLayout) -> np.ndarray:
     """Takes rarer spellings and comments, and names the line of a fault."""
     values = np.fromiter(chain.from_iterable(_rows(body, first_line, layout)), float)
     return values.reshape(-1, len(layout.used)).T
 
 
-def _rows(body: str, first_line: int, layout: Layout) -> Iterator[list[float]]:
+def _rows(body: str, first_line: int, layout: TextLayout) -> Iterator[list[float]]:
     width, used, lines = len(layout.kinds), layout.used, body.removesuffix("\n").split("\n")
     double_spaced = len(lines) > 3 and not any(map(str.strip, lines[1::2]))
     for number, line in enumerate(lines, first_line):

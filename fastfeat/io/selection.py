@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from fastfeat.errors import some_of
 from fastfeat.io.axes import without_axes
 from fastfeat.io.channel import Channel, Contents
 
@@ -90,10 +91,9 @@ def _alike(channels: list[Channel]) -> bool:
     return len({(channel.samples.size, channel.fs) for channel in channels}) == 1
 
 
-def _listing(channels: list[Channel], most: int = 12) -> str:
+def _listing(channels: list[Channel]) -> str:
     shown = [
         f"{c.name!r} ({c.samples.size:,} samples{f' at {c.fs:g} Hz' if c.fs else ''})"
-        for c in channels[:most]
+        for c in channels
     ]
-    more = f" and {len(channels) - most} more" if len(channels) > most else ""
-    return (", ".join(shown) or "none") + more
+    return some_of(shown, 12) or "none"

@@ -10,8 +10,10 @@ from typing import BinaryIO
 
 import pandas as pd
 
+from fastfeat._paths import PathLike
+from fastfeat.errors import blame
 from fastfeat.io.decoding import read_ends, read_text
-from fastfeat.io.files import PathLike, blame, open_binary
+from fastfeat.io.files import open_binary
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 100

@@ -7,9 +7,10 @@ from collections import Counter
 from typing import Any, BinaryIO
 
 from fastfeat.errors import import_extra
-from fastfeat.io.axes import roundest
+from fastfeat.io.axes import SECONDS
 from fastfeat.io.channel import Channel, Contents, Lazy, Unusable, why_unusable
 from fastfeat.io.files import require_bytes, size_of
+from fastfeat.io.rates import roundest
 
 LEAD_IN_BYTES = 28
 BIG_ENDIAN = 1 << 6
@@ -72,7 +73,7 @@ def _why_unusable(channel: Any) -> Unusable | None:
 
 def _signal(name: str, channel: Any) -> Channel:
     step = float(channel.properties.get("wf_increment", 0))
-    step *= {"ms": 1e-3, "us": 1e-6}.get(channel.properties.get("wf_xunit_string"), 1)
+    step *= SECONDS.get(str(channel.properties.get("wf_xunit_string")).lower(), 1)
     # LabVIEW writes a step of 1 when it was given none.
     fs = roundest(1 / step, 1e-12) if 0 < step < math.inf and step != 1 else None
     samples = Lazy(len(channel), channel.dtype, lambda start, stop: channel[start:stop])

@@ -11,7 +11,7 @@ from fastfeat.io.axes import TIME_NAME
 from fastfeat.io.channel import MAX_CHANNELS, Channel, Contents, numbered
 from fastfeat.io.decoding import END_BYTES, read_ends
 from fastfeat.io.headings import column_headings, named_channels, stated_rate
-from fastfeat.io.layout import NUMBER, SPACES, Layout, find_block, find_layout, lines_from
+from fastfeat.io.layout import NUMBER, SPACES, TextLayout, find_block, find_layout, lines_from
 from fastfeat.io.rows import parse_block
 
 MIN_SAMPLES_IN_A_ROW = 64
@@ -23,7 +23,7 @@ def contents(file: BinaryIO) -> Contents:
     layout = find_layout(text)
     start, end = find_block(text, layout)
     if _has_decimal_commas(text, start, end, layout):
-        layout = Layout(SPACES, ",", "n")
+        layout = TextLayout(SPACES, ",", "n")
         start, end = find_block(text, layout)
     if _is_numbered_header(text, start, layout):
         start = text.index("\n") + 1
@@ -59,9 +59,9 @@ def contents(file: BinaryIO) -> Contents:
     return Contents(channels, notes=notes)
 
 
-def _has_decimal_commas(text: str, start: int, end: int, layout: Layout) -> bool:
+def _has_decimal_commas(text: str, start: int, end: int, layout: TextLayout) -> bool:
     """``12,5`` on each line is one column with a decimal comma, or two."""
-    if layout != Layout(",", ".", "nn"):
+    if layout != TextLayout(",", ".", "nn"):
         return False
     sample = text[start : min(end, start + 2**16)]
     if re.search(r'[."]|,[^\d]|\s,', sample):
@@ -70,14 +70,14 @@ def _has_decimal_commas(text: str, start: int, end: int, layout: Layout) -> bool
         return True
     if any(column_headings(text[:start], layout)[0]):
         return False
-    if any(column_headings(text[:start], Layout(SPACES, ",", "n"))[0]):
+    if any(column_headings(text[:start], TextLayout(SPACES, ",", "n"))[0]):
         return True
     raise ValueError(
         f"{sample.split()[0]!r} could be one number or two: add a row that names the columns"
     )
 
 
-def _is_numbered_header(text: str, start: int, layout: Layout) -> bool:
+def _is_numbered_header(text: str, start: int, layout: TextLayout) -> bool:
     """pandas names its columns 0, 1, 2 by default, and its index nothing."""
     if start:
         return False
@@ -92,12 +92,12 @@ def _is_numbered_header(text: str, start: int, layout: Layout) -> bool:
     return True
 
 
-def _first_two(text: str, start: int, layout: Layout) -> tuple[list[str], list[str]]:
+def _first_two(text: str, start: int, layout: TextLayout) -> tuple[list[str], list[str]]:
     lines = lines_from(text, start)
     return layout.cells(next(lines)[1]), layout.cells(next(lines, (0, ""))[1])
 
 
-def _refined(text: str, start: int, end: int, layout: Layout) -> Layout:
+def _refined(text: str, start: int, end: int, layout: TextLayout) -> TextLayout:
     """What a few lines cannot show: a speed in the first row only, and rare decimal commas."""
     first, second = _first_two(text, start, layout)
     kinds = list(layout.kinds.ljust(len(first), "-"))
@@ -107,11 +107,11 @@ def _refined(text: str, start: int, end: int, layout: Layout) -> Layout:
     decimal = layout.decimal
     if layout.separator != "," and text.find(".", start, end) < 0 <= text.find(",", start, end):
         decimal = ","
-    return Layout(layout.separator, decimal, "".join(kinds).rstrip("-"))
+    return TextLayout(layout.separator, decimal, "".join(kinds).rstrip("-"))
 
 
 def _channels(
-    columns: np.ndarray, layout: Layout, names: list[str], units: list[str]
+    columns: np.ndarray, layout: TextLayout, names: list[str], units: list[str]
 ) -> list[Channel]:
     if not any(names) and _starts_with_clock(columns):
         return [_clock((3600, 60, 1, 1e-6) @ columns[:4]), *numbered(list(columns[4:]))]

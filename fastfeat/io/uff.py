@@ -7,9 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fastfeat.errors import import_extra
-from fastfeat.io.axes import roundest
+from fastfeat.io.axes import SECONDS
 from fastfeat.io.channel import Channel, Contents, Unusable, require_within_limit
 from fastfeat.io.files import size_of
+from fastfeat.io.rates import roundest
 
 FUNCTION = 58
 GENERAL, TIME_RESPONSE = 0, 1
@@ -35,7 +36,7 @@ def contents(file: BinaryIO) -> Contents:
         if record["abscissa_spacing"] == 0:
             found.channels.append(Channel(f"time of {name}", record["x"][:count], "s"))
         elif record["abscissa_inc"] > 0:  # printed with six digits
-            step = record["abscissa_inc"] * (1e-3 if _time_unit(record) == "ms" else 1)
+            step = record["abscissa_inc"] * SECONDS.get(_time_unit(record), 1)
             fs = roundest(1 / step, 5e-6)
         unit = _text(record["ordinate_axis_units_lab"])
         found.channels.append(Channel(name, record["data"][:count], unit, fs))
@@ -62,7 +63,7 @@ def _functions(file: BinaryIO) -> list[dict[str, Any]]:
 
 
 def _is_time_signal(record: dict[str, Any]) -> bool:
-    over_time = record["abscissa_spec_data_type"] == TIME_AXIS or _time_unit(record) in ("s", "ms")
+    over_time = record["abscissa_spec_data_type"] == TIME_AXIS or _time_unit(record) in SECONDS
     kind = record["func_type"]
     return np.isrealobj(record["data"]) and (
         kind == TIME_RESPONSE or (kind == GENERAL and over_time)

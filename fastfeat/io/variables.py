@@ -1,27 +1,28 @@
 """Find the signals and the sample rate among the named, nested variables of a MAT or NPZ file."""
 
-import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastfeat.io.channel import Channel, Contents, Samples, Unusable, numbered, why_unusable
+from fastfeat.io.rates import is_sample_rate, only_rate
 
 Variable = dict[str, "Variable"] | list[Samples] | str | Unusable
 """A struct or cell array, the columns of a matrix, text, or something else."""
 
 MAX_DEPTH = 32
 MAX_VARIABLES = 1_000_000
-RATE_NAME = r"(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|srate|sr|fs)"
-MIN_BARE_FS = 1000.0
-"""Some data sets call the shaft's frequency ``fs``. A value this high cannot be one."""
 
 
 def contents(variables: dict[str, Variable]) -> Contents:
     found = Contents([])
     found.channels += _channels("", variables, None, found)
     return found
+
+
+def require_within_limits(depth: int, visited: int) -> None:
+    if depth > MAX_DEPTH or visited > MAX_VARIABLES:
+        raise ValueError(f"it nests over {MAX_DEPTH} deep or has over {MAX_VARIABLES:,} parts")
 
 
 def from_array(array: np.ndarray) -> Variable:
@@ -56,12 +57,6 @@ def scalar(variable: Variable) -> float | None:
     return None
 
 
-def is_sample_rate(name: str, value: float) -> bool:
-    if not re.fullmatch(RATE_NAME + "(?:_?hz)?", name, re.IGNORECASE):
-        return False
-    return 0 < value < math.inf and (value >= MIN_BARE_FS or not name.lower().startswith("fs"))
-
-
 def _channels(
     path: str, variable: Variable, fs: float | None, found: Contents
 ) -> Iterator[Channel]:
@@ -88,7 +83,4 @@ def _channels(
 
 def _stated_rate(struct: dict[str, Variable]) -> float | None:
     values = {name: scalar(child) for name, child in struct.items()}
-    rates = {name: rate for name, rate in values.items() if rate and is_sample_rate(name, rate)}
-    if len(set(rates.values())) > 1:
-        raise ValueError(f"it states more than one sample rate: {rates}")
-    return next(iter(rates.values()), None)
+    return only_rate(rate for name, rate in values.items() if rate and is_sample_rate(name, rate))

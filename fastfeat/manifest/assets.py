@@ -5,6 +5,8 @@ import warnings
 
 import pandas as pd
 
+from fastfeat.errors import some_of
+
 FACTS = ("fs", "rpm", "geometry", "label")
 """Columns that say something about a recording, and do not identify it."""
 
@@ -63,7 +65,6 @@ def _keys(
     return sides[0], sides[1]
 
 
-def _shown(rows: pd.DataFrame, keys: list[str], most: int = 5) -> str:
+def _shown(rows: pd.DataFrame, keys: list[str]) -> str:
     names = [" ".join(map(str, row)) for row in rows[keys].drop_duplicates().to_numpy()]
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return f"{' and '.join(keys)} {', '.join(names[:most])}{more}"
+    return f"{' and '.join(keys)} {some_of(names, 5)}"

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from fastfeat.io.files import PathLike, is_url
+from fastfeat._paths import PathLike, absolute, base_name, is_folder, is_url, locate
 
 NOT_A_RECORDING = re.compile(
     r"""(readme|licen[sc]e|notes|manifest|assets|labels|metadata)(\.(txt|csv|tsv|xlsx))?
@@ -15,20 +15,6 @@ NOT_A_RECORDING = re.compile(
 )
 
 
-def absolute(path: PathLike) -> str:
-    name = os.fspath(path)
-    return name if is_url(name) else os.path.abspath(os.path.expanduser(name))  # noqa: PTH100, PTH111
-
-
-def is_folder(path: str) -> bool:
-    if not is_url(path):
-        return os.path.isdir(path)  # noqa: PTH112
-    import fsspec
-
-    filesystem, inner = fsspec.url_to_fs(path)
-    return filesystem.isdir(inner)
-
-
 def list_files(folder: PathLike, depth: int | None = None) -> list[str]:
     """The absolute paths of the files at most ``depth`` levels down, but for hidden ones."""
     root = absolute(folder)
@@ -36,10 +22,8 @@ def list_files(folder: PathLike, depth: int | None = None) -> list[str]:
         raise FileNotFoundError(f"{os.fspath(folder)} is not a folder")
     if not is_url(root):
         return sorted(_walk(root, depth, set()))
-    import fsspec
-
-    filesystem, inner = fsspec.url_to_fs(root)
-    below = (path[len(inner) :].lstrip("/") for path in filesystem.find(inner, maxdepth=depth))
+    fs, inner = locate(root)
+    below = (path[len(inner) :].lstrip("/") for path in fs.find(inner, maxdepth=depth))
     # In a chained URL, such as zip://day1::file://all.zip, the path is in the first link.
     start, link, rest = root.partition("::")
     start = start if start.endswith("/") else start + "/"
@@ -50,10 +34,6 @@ def list_files(folder: PathLike, depth: int | None = None) -> list[str]:
 
 def list_recordings(folder: str) -> list[str]:
     return [path for path in list_files(folder) if not NOT_A_RECORDING.fullmatch(base_name(path))]
-
-
-def base_name(path: str) -> str:
-    return path.partition("::")[0].replace(os.sep, "/").rpartition("/")[2]
 
 
 def _is_hidden(name: str) -> bool:

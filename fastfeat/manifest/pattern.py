@@ -6,8 +6,10 @@ import warnings
 
 import pandas as pd
 
+from fastfeat._paths import absolute
+from fastfeat.errors import some_of
 from fastfeat.io.sheet import column_name
-from fastfeat.manifest.folders import absolute, list_files
+from fastfeat.manifest.folders import list_files
 
 WILDCARD = re.compile(r"(\{[^{}/]*\}|\*\*/|\*+|\?)")
 MAX_WILDCARDS = 16
@@ -47,7 +49,7 @@ def match_files(pattern: str) -> pd.DataFrame:
     if misfits:
         warnings.warn(
             f"left out {len(misfits):,} .{suffix} file(s) that do not fit {tail}: "
-            + ", ".join(misfits[:5]),
+            + some_of(misfits, 5),
             stacklevel=3,
         )
     return pd.DataFrame(rows, columns=["path", *shortest.groupindex], dtype="str")

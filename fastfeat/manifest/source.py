@@ -7,19 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from fastfeat.errors import ReadError
-from fastfeat.io.files import PathLike, blame, is_url
+from fastfeat._paths import PathLike, absolute, is_folder, is_url, suffix
+from fastfeat.errors import ReadError, blame
 from fastfeat.io.recording import FORMAT_OF_SUFFIX
 from fastfeat.io.sheet import has_text_column, read_sheet
 from fastfeat.manifest.assets import filled, join_assets
 from fastfeat.manifest.columns import KNOWN_NAMES, PATH_NAMES, tidy, with_numbers
-from fastfeat.manifest.folders import absolute, is_folder, list_recordings
+from fastfeat.manifest.folders import list_recordings
 from fastfeat.manifest.pattern import is_pattern, match_files
 
-Source = PathLike | pd.DataFrame
 
-
-def scan(source: PathLike, *, assets: Source | None = None) -> pd.DataFrame:
+def scan(source: PathLike, *, assets: PathLike | pd.DataFrame | None = None) -> pd.DataFrame:
     """A manifest of the recordings in a folder, or of those that fit a pattern. None is opened.
 
     Parameters
@@ -55,9 +53,9 @@ def read_manifest(path: PathLike) -> pd.DataFrame:
 
 
 def as_manifest(
-    source: Source,
+    source: PathLike | pd.DataFrame,
     *,
-    assets: Source | None = None,
+    assets: PathLike | pd.DataFrame | None = None,
     fs: float | None = None,
     rpm: float | None = None,
     geometry: object = None,
@@ -103,7 +101,7 @@ def _is_pattern(text: str) -> bool:
 def _is_manifest(path: str) -> bool:
     if not is_url(path) and not Path(path).exists():
         raise ReadError(path, "no such file or folder")
-    if FORMAT_OF_SUFFIX.get(path.rpartition(".")[2].lower(), "parquet") != "parquet":
+    if FORMAT_OF_SUFFIX.get(suffix(path), "parquet") != "parquet":
         return False
     try:
         return has_text_column(path, PATH_NAMES)
@@ -143,7 +141,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def _with_assets(manifest: pd.DataFrame, assets: Source | None) -> pd.DataFrame:
+def _with_assets(manifest: pd.DataFrame, assets: PathLike | pd.DataFrame | None) -> pd.DataFrame:
     if assets is None:
         return manifest
     if isinstance(assets, pd.DataFrame):

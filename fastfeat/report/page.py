@@ -1,12 +1,12 @@
 """An evaluation as one HTML file that needs no network and runs no script."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from fastfeat._paths import PathLike
 from fastfeat.evaluation.result import Evaluation, compare
 from fastfeat.report.evaluation import BAND, figures
 from fastfeat.report.style import inline_svg
@@ -17,7 +17,7 @@ MAX_ROWS = 200
 
 def write_report(
     result: Evaluation,
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     others: Sequence[Evaluation] = (),
     title: str = "Bearing fault evaluation",

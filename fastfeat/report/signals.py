@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fastfeat import _fft
+from fastfeat._paths import base_name
 from fastfeat.io import open_recording
-from fastfeat.manifest.folders import base_name
 from fastfeat.report.diagnosis import COLOURS
 from fastfeat.report.style import figure_style
 from fastfeat.signal.envelope import envelope_spectrum

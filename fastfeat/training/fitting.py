@@ -14,9 +14,10 @@ from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import Settings
 from fastfeat.extraction.settings import FAMILIES
 from fastfeat.models.names import make_model
+from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel
 from fastfeat.training.raw import RawInput, reads_raw_windows, split_steps
-from fastfeat.training.source import settings_of, table_of
+from fastfeat.training.source import table_of
 
 SPLITS = 100
 NETWORK_SPLITS = 10
@@ -70,7 +71,7 @@ def train(
 
     families = [] if raw else _families(features)
     table, recordings = table_of(source, families, n_jobs=n_jobs, progress=progress, **options)
-    stored = settings_of(table)
+    stored = required_settings(table)
     X = RawInput.of(table, steps).read(table, recordings, n_jobs, progress) if raw else None
     study, estimator = prepare(table, learner, features, X, DROP_FLAGS, seed)
     settings = _settings_for(list(study.columns), stored)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from fastfeat._paths import PathLike
 from fastfeat.errors import ReadError
-from fastfeat.io.files import PathLike
 from fastfeat.models import storage
 from fastfeat.models.labelled import LabelModel
 

@@ -7,18 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from fsspec import AbstractFileSystem
 
-from fastfeat._storage import locate
+from fastfeat._paths import PathLike, locate, shared_folder
+from fastfeat._storage import check_destination
 from fastfeat._threads import Progress
 from fastfeat.evaluation.labels import Classes
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import FailedFilesWarning, Settings
-from fastfeat.io.files import PathLike, shared_folder
+from fastfeat.io.rates import RATE_TOLERANCE
 from fastfeat.models.labelled import log_odds
 from fastfeat.tables import feature_columns, write_table
+from fastfeat.tables.files import check_name, is_ours, read_table
+from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel, load_model
-from fastfeat.training.raw import RATE_TOLERANCE, RawInput
-from fastfeat.training.source import check_output, settings_of, table_of
+from fastfeat.training.raw import RawInput
+from fastfeat.training.source import table_of
 
 INCONCLUSIVE = "inconclusive"
 MAX_ROWS = 40
@@ -107,7 +111,8 @@ def predict(
     """
     outputs = [path for path in (out, summary) if path is not None]
     for path in outputs:
-        check_output(path, overwrite)
+        check_name(path)
+        check_destination(path, "a result of predict", _is_prediction, overwrite)
     if len({locate(path)[1] for path in outputs}) < len(outputs):
         raise ValueError(f"out and summary are both {out}: give each a name of its own")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
@@ -122,7 +127,7 @@ def predict(
         source, settings, outputs, n_jobs=n_jobs, progress=progress, **described
     )
     if recordings is None:
-        _require_same_settings(settings_of(table), trained.settings)
+        _require_same_settings(required_settings(table), trained.settings)
     failures = [] if recordings is None else list(table.attrs["failures"])
 
     if raw is None:
@@ -142,6 +147,10 @@ def predict(
         if target is not None:
             write_table(written, target, overwrite=overwrite)
     return result
+
+
+def _is_prediction(fs: AbstractFileSystem, name: str) -> bool:
+    return is_ours(fs, name) and "verdict" in read_table(fs.unstrip_protocol(name))
 
 
 def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -14,12 +14,12 @@ from sklearn.utils import get_tags
 from fastfeat import _fft
 from fastfeat._threads import Progress
 from fastfeat.extraction import Settings, read_windows
+from fastfeat.io.rates import RATE_TOLERANCE
 from fastfeat.models.names import NETWORKS, make_model
-from fastfeat.training.source import settings_of, table_of
+from fastfeat.tables.schema import required_settings
+from fastfeat.training.source import table_of
 
 CHUNK_SAMPLES = 2**20
-# Rates that differ by less are one rate, rounded in two ways.
-RATE_TOLERANCE = 1e-3
 
 
 def raw_inputs(
@@ -94,7 +94,7 @@ class RawInput:
         if table.empty:
             raise ValueError("the table has no rows")
         fs = float(table["fs"].min())
-        settings = Settings.from_dict(settings_of(table) | {"features": {}})
+        settings = Settings.from_dict(required_settings(table) | {"features": {}})
         return cls(fs, settings.window.samples(fs), steps)
 
     def read(

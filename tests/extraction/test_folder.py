@@ -256,7 +256,7 @@ def test_another_spelling_of_the_same_settings_is_accepted(fleet, out):
 
 def test_a_newer_format_is_refused(fleet, out, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(tables, "FORMAT", 2)
+        patch.setattr("fastfeat.tables.schema.FORMAT", 2)
         ff.extract(fleet, out=out)
     for use in (lambda: ff.extract(fleet, out=out), lambda: tables.read_table(out)):
         with pytest.raises(ff.ReadError, match=r"format 2.*upgrade"):

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import fastfeat as ff
 from fastfeat.io import decoding
-from fastfeat.io.layout import Layout
+from fastfeat.io.layout import TextLayout
 from fastfeat.io.rows import parse_lines, parse_tidy
 from tests.io.writers import X
 
@@ -234,7 +234,7 @@ def test_the_kernel_rounds_as_python_does(simd, form):
         rng.integers(-9, 9, 20_000) if "f" in form else rng.integers(-250, 250, 20_000)
     )
     cells = [form % x for x in (rng.normal(size=20_000) * scale).tolist()]
-    columns, _ = parse_tidy("\n".join(cells).encode(), Layout(" ", ".", "n"))
+    columns, _ = parse_tidy("\n".join(cells).encode(), TextLayout(" ", ".", "n"))
     assert_array_equal(columns[0], [float(cell) for cell in cells])
 
 
@@ -265,7 +265,7 @@ SCRAPS = [*CELLS, *",,;;\t\t  \n\n\n\r|#", "time", "(s)", "Sample rate: ", "1e99
     st.sampled_from(["n", "nn", "xn", "nx", "cn", "n-n"]),
 )
 def test_what_the_kernel_takes_it_reads_as_the_slow_pass_does(cells, separator, decimal, kinds):
-    text, layout = "\n".join(map(separator.join, cells)), Layout(separator, decimal, kinds)
+    text, layout = "\n".join(map(separator.join, cells)), TextLayout(separator, decimal, kinds)
     columns, _ = parse_tidy(text.encode(), layout)
     if columns is not None and columns.size:
         assert_array_equal(columns, parse_lines(text, 1, layout))

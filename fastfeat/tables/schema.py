@@ -1,0 +1,85 @@
+"""A feature table's columns and provenance, in Arrow and in pandas.
+
+Provenance is kept where ``pandas.read_parquet`` finds it, as ``table.attrs["fastfeat"]``.
+"""
+
+import json
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+import fastfeat
+from fastfeat._storage import check_format
+
+FORMAT = 1
+WINDOW_COLUMNS = frozenset({"start", "flags"})
+"""With the features, what a table adds to the columns of its manifest."""
+NO_SETTINGS = (
+    "the table does not record how it was extracted, so that cannot be repeated: "
+    "extract it again, and keep a CSV table's .meta.json file or a DataFrame's attrs"
+)
+
+_ATTRS = b"PANDAS_ATTRS"
+_FEATURE = re.compile(r"[A-Za-z]\w*__.+")
+
+
+def feature_columns(table: Iterable[Hashable]) -> list[str]:
+    """The columns of a table (or the names in a list) that have the form ``family__name``."""
+    return [name for name in table if isinstance(name, str) and _FEATURE.fullmatch(name)]
+
+
+def provenance(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """What a table records about how it was made."""
+    return {"format": FORMAT, "version": fastfeat.__version__, "settings": settings}
+
+
+def check_provenance(stored: object) -> None:
+    record = stored if isinstance(stored, dict) else {}
+    check_format("table", record.get("format"), FORMAT, record.get("version"))
+
+
+def stored_settings(table: pd.DataFrame) -> dict[str, Any] | None:
+    """How a table was extracted, as ``extraction.Settings.to_dict`` gives it, if it says."""
+    return table.attrs.get("fastfeat", {}).get("settings")
+
+
+def required_settings(table: pd.DataFrame) -> dict[str, Any]:
+    if not (stored := stored_settings(table)):
+        raise ValueError(NO_SETTINGS)
+    return stored
+
+
+def attrs(schema: pa.Schema) -> dict[str, Any]:
+    """What pandas will show as ``DataFrame.attrs``."""
+    return json.loads((schema.metadata or {}).get(_ATTRS, "{}"))
+
+
+def with_provenance(rows: pa.Table, record: Mapping[str, Any]) -> pa.Table:
+    return rows.replace_schema_metadata({_ATTRS: json.dumps({"fastfeat": record})})
+
+
+def to_pandas(rows: pa.Table) -> pd.DataFrame:
+    table = rows.to_pandas(use_threads=False)
+    table.attrs = attrs(rows.schema)
+    return table
+
+
+def to_arrow(table: pd.DataFrame) -> pa.Table:
+    """The columns as plain Arrow types. One that mixes types, or holds objects, becomes text."""
+    columns = []
+    for _, column in table.items():
+        values = None
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            values = pa.array(column)
+        if values is None or pa.types.is_nested(values.type):
+            values = pa.array(column.astype(object).map(str, na_action="ignore"))
+        if pa.types.is_dictionary(values.type):
+            values = values.cast(values.type.value_type)
+        if pa.types.is_large_string(values.type):
+            values = values.cast(pa.string())
+        columns.append(values)
+    return pa.table(columns, names=[str(name) for name in table.columns])

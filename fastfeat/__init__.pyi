@@ -6,6 +6,7 @@ from . import models as models
 from . import report as report
 from . import tables as tables
 from . import training as training
+from .errors import FailedFilesWarning as FailedFilesWarning
 from .errors import ReadError as ReadError
 from .evaluation import BearingSplit as BearingSplit
 from .evaluation import evaluate as evaluate

@@ -44,3 +44,15 @@ def as_names(value: str | Iterable[str]) -> list[str]:
     """The names in a list, or in one text such as ``"stats, faults"``."""
     names = value.split(",") if isinstance(value, str) else value
     return [name.strip() for name in names if name.strip()]
+
+
+def refuse_unknown(given: Iterable[str], known: Iterable[str], where: str) -> None:
+    """Refuse a misspelt key, and suggest the nearest one."""
+    import difflib
+
+    known = list(known)
+    for key in given:
+        if key not in known:
+            close = difflib.get_close_matches(key.lower(), known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
+            raise ValueError(f"unknown key {key!r} in {where}: {hint}")

@@ -41,14 +41,17 @@ class FailedFilesWarning(UserWarning):
         return f"{len(lines):,} of the recordings could not be used: {some_of(lines, 5, '; ')}"
 
 
-def report_failures(failures: Sequence[Failure], *, any_used: bool) -> None:
-    """Warn the caller of a batch about its failures. If nothing could be used, that is an error."""
-    if failures and not any_used:
-        first, *others = failures
-        more = f" (and none of the other {len(others):,} could be used)" if others else ""
-        raise ReadError(first["path"], first["cause"] + more)
+def warn_of(failures: Sequence[Failure]) -> None:
+    """Tell the caller of a batch about its failures, if it had any."""
     if failures:
         warnings.warn(FailedFilesWarning(failures), stacklevel=3)
+
+
+def none_usable(failures: Sequence[Failure]) -> ReadError:
+    """The error for a batch in which every recording failed."""
+    first, *others = failures
+    more = f" (and none of the other {len(others):,} could be used)" if others else ""
+    return ReadError(first["path"], first["cause"] + more)
 
 
 def cause_of(error: Exception) -> str:

@@ -6,23 +6,32 @@ from typing import Any
 import pandas as pd
 
 from fastfeat._threads import Progress, ordered_map, thread_count
-from fastfeat.errors import ReadError
-from fastfeat.extraction.manifest import describe, require_machine, sources_of
-from fastfeat.extraction.source import Signal, Source
+from fastfeat.datasets import resolve_source
+from fastfeat.errors import FILE_ERRORS, Failure, cause_of, none_usable, warn_of
+from fastfeat.extraction.reader import SignalReader
+from fastfeat.manifest.signals import (
+    MACHINE,
+    known_facts,
+    names_of,
+    require_machine,
+    sources_of,
+    with_channel,
+)
 from fastfeat.signal.diagnosis import Diagnosis, diagnose
 from fastfeat.signal.faults import BandChoice
 from fastfeat.signal.geometry import FAULTS
+from fastfeat.tables.display import short_names, show_worst, tally
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Ranking:
     """What :func:`diagnose_all` found."""
 
     table: pd.DataFrame
     """One row a channel, worst first: the manifest's columns, verdict, scores and reason."""
-    failures: list[dict[str, str]]
+    failures: list[Failure]
     """The ``path`` and ``cause`` of each row that could not be diagnosed."""
-    worst: Diagnosis | None
+    worst: Diagnosis
     """The first row in full, for ``fastfeat.report.plot_diagnosis``."""
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,14 +44,25 @@ class Ranking:
             }
             for row in self.table.to_dict("records")
         ]
-        worst = {key: row[key] for row in signals[:1] for key in ("verdict", "scores", "reason")}
+        worst = {key: signals[0][key] for key in ("verdict", "scores", "reason")}
         return worst | {"signals": signals, "failures": self.failures}
+
+    @property
+    def worst_name(self) -> str:
+        return f"{short_names(self.table).iloc[0]}, channel {self.table['channel'].iloc[0]}"
+
+    def __repr__(self) -> str:
+        return f"<Ranking: {tally(self.table)}>"
+
+    def __str__(self) -> str:
+        verdict = f"{self.worst_name}: {self.worst.verdict}. {self.worst.reason}"
+        return f"{show_worst(self.table, list(FAULTS), 1)}\n{verdict}"
 
 
 def diagnose_all(
     source: Any,
     *,
-    channel: str | None = None,
+    channel: str | int | None = None,
     band: BandChoice = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -51,13 +71,13 @@ def diagnose_all(
     """Run :func:`fastfeat.diagnose` on each channel of each recording, and rank them.
 
     Faults come first, then inconclusive signals, then healthy ones, each by their highest score.
-    A bad file is listed, and does not stop the rest.
+    A bad file is listed and named in a warning. If no file can be used, that is an error.
 
     Parameters
     ----------
     source : DataFrame or path
         A manifest, a file, a folder or a pattern.
-    channel : str, optional
+    channel : str or int, optional
         Look at this channel alone: a name, or a position from 0.
     band : (low, high) or "kurtogram", optional
     n_jobs : int, optional
@@ -73,63 +93,50 @@ def diagnose_all(
     >>> diagnose_all(fleet).table["verdict"].tolist()
     ['outer', 'outer', 'healthy', 'healthy']
     """
-    manifest = describe(source, **options)
+    manifest = with_channel(resolve_source(source, **options), channel)
     require_machine(manifest)
-    if channel is not None:
-        manifest = _with_channel(manifest, str(channel))
     rows = manifest.drop(columns="signal", errors="ignore").to_dict("records")
     threads = min(thread_count(n_jobs), len(rows))
 
     def attempt(job: tuple[dict[Any, Any], Any]) -> list[tuple[dict[str, Any], Diagnosis]] | str:
         try:
             return _diagnose_row(*job, band, 1 if threads > 1 else n_jobs)
-        except (ValueError, ImportError) as error:
-            return error.cause if isinstance(error, ReadError) else str(error)
+        except FILE_ERRORS as error:
+            return cause_of(error)
 
     ranked, failures, worst = [], [], None
     results = ordered_map(attempt, zip(rows, sources_of(manifest), strict=True), threads)
-    for done, (row, result) in enumerate(zip(rows, results, strict=True), start=1):
+    for done, (name, result) in enumerate(zip(names_of(manifest), results, strict=True), start=1):
         if isinstance(result, str):
-            name = row["path"] if pd.notna(row.get("path")) else row["recording"]
-            failures.append({"path": name, "cause": result})
+            failures.append(Failure(path=name, cause=result))
         else:
             for signal, found in result:
                 ranked.append((found.urgency, signal | _columns(found)))
                 worst = found if worst is None or found.urgency > worst.urgency else worst
         if progress:
             progress(done, len(rows))
+    if worst is None:
+        raise none_usable(failures)
+    warn_of(failures)
     ranked.sort(key=lambda entry: entry[0], reverse=True)
     return Ranking(pd.DataFrame([row for _, row in ranked]), failures, worst)
 
 
-def _with_channel(manifest: pd.DataFrame, channel: str) -> pd.DataFrame:
-    """Rows that name a channel keep their own speed and geometry, so only matching ones stay."""
-    named = manifest.reindex(columns=["channel"])["channel"].astype("string")
-    kept = manifest[named.fillna(channel).str.casefold() == channel.casefold()]
-    if kept.empty:
-        known = ", ".join(named.unique()[:10])
-        raise ValueError(f"the manifest has no channel {channel!r}: it lists {known}")
-    return kept.assign(channel=channel)
-
-
 def _diagnose_row(
-    row: dict[str, Any], samples: Any, band: BandChoice, n_jobs: int | None
+    row: dict[str, Any], source: Any, band: BandChoice, n_jobs: int | None
 ) -> list[tuple[dict[str, Any], Diagnosis]]:
-    known = {
-        key: row[key] for key in ("channel", "fs", "rpm", "geometry") if pd.notna(row.get(key))
-    }
-    for name in ("rpm", "geometry"):
-        if name not in known:
+    known = known_facts(row)
+    for name in MACHINE:
+        if known[name] is None:
             raise ValueError(f"its {name} is not known: give it with --{name}, or in the manifest")
-    opened = Source(Signal(0, samples, known.get("channel"), known.get("fs")))
+    reader = SignalReader(source, known["channel"], known["fs"])
+    machine = {name: known[name] for name in MACHINE}
     return [
         (
-            row | {"channel": name, "fs": opened.fs},
-            diagnose(
-                x, fs=opened.fs, rpm=row["rpm"], geometry=row["geometry"], band=band, n_jobs=n_jobs
-            ),
+            row | {"channel": channel, "fs": reader.fs},
+            diagnose(x, fs=reader.fs, band=band, n_jobs=n_jobs, **machine),
         )
-        for name, x in zip(opened.channels, opened.read(0, opened.length), strict=True)
+        for channel, x in zip(reader.channels, reader.read(0, reader.length), strict=True)
     ]
 
 

@@ -2,11 +2,15 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cyclopts import App
 
 import fastfeat
+from fastfeat.errors import FailedFilesWarning, Failure
 
+SOME_FILES_FAILED = 3
 VERBS = {
     "demo": "Simulate bearings, extract features, evaluate them and write a report.",
     "inspect": "Show what was read: channels, rate, length, units and flags.",
@@ -28,15 +32,35 @@ def main(arguments: list[str] | None = None) -> int:
         listed = None if arguments[:1] == [verb] else summary
         app.command(f"fastfeat.cli.{verb}:{verb}", name=verb, help=listed, sort_key=position)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            return app(arguments, result_action="return_int_as_exit_code_else_zero")
+        with _reported_warnings() as failures:
+            status = app(arguments, result_action="return_int_as_exit_code_else_zero")
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         return 1
     except (ValueError, OSError, ImportError) as error:
         _say(str(error))
         return 1
+    return status or (SOME_FILES_FAILED if failures else 0)
+
+
+@contextmanager
+def _reported_warnings() -> Iterator[list[Failure]]:
+    """Give each warning one line. Files that were skipped are listed last, where they are seen."""
+    failures: list[Failure] = []
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if isinstance(message, FailedFilesWarning):
+            failures.extend(message.failures)
+        else:
+            _say(f"warning: {message}")
+
+    with warnings.catch_warnings(action="always", category=FailedFilesWarning):
+        warnings.showwarning = show
+        try:
+            yield failures
+        finally:
+            for line in dict.fromkeys(f"{one['path']}: {one['cause']}" for one in failures):
+                _say(f"skipped {line}")
 
 
 def _say(message: str) -> None:
-    print("fastfeat:", *message.split(), file=sys.stderr)
+    print("fastfeat:", *message.splitlines(), file=sys.stderr)

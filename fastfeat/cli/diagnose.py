@@ -1,16 +1,10 @@
 """``fastfeat diagnose``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
-from fastfeat.cli.output import list_failures, progress_bar, write_json
-
-if TYPE_CHECKING:
-    from fastfeat.ranking import Ranking
-
-MAX_ROWS = 40
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
 
 
 def diagnose(
@@ -24,7 +18,7 @@ def diagnose(
     json: Path | None = None,
     jobs: Jobs = None,
     known: Known = NOTHING_KNOWN,
-) -> int:
+) -> None:
     """Name the fault in a recording, with no training.
 
     Each channel gets a verdict and a score for each fault, where 3 or more is a fault. Several
@@ -49,6 +43,7 @@ def diagnose(
     """
     if band and kurtogram:
         raise ValueError("--band and --kurtogram each choose the band: give one of them")
+    check_outputs([source, known.assets], plot=plot, json=json)
     with progress_bar("Diagnosing") as progress:
         ranking = ff.diagnose_all(
             source,
@@ -60,28 +55,6 @@ def diagnose(
         )
     if json:
         write_json(json, ranking.to_dict())
-    if ranking.worst is None and len(ranking.failures) == 1:
-        raise ff.ReadError(**ranking.failures[0])
-    if ranking.worst:
-        name = _show(ranking)
-        if plot:
-            ff.report.plot_diagnosis(ranking.worst, name).savefig(plot)
-    return list_failures(ranking.failures, any_used=ranking.worst is not None)
-
-
-def _show(ranking: "Ranking") -> str:
-    """Print the ranking, and return the name of its worst signal."""
-    from fastfeat._paths import shared_folder
-
-    table = ranking.table
-    folder = len(shared_folder(table["path"].tolist()))
-    scores = table.filter(regex="^score_(inner|outer|ball|cage)$")
-    shown = table[["path", "channel", "verdict"]].assign(path=table["path"].str[folder:])
-    shown = shown.join(scores.rename(columns=lambda name: name.removeprefix("score_")))
-    print(shown.head(MAX_ROWS).to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
-    if len(table) > MAX_ROWS:
-        counts = ", ".join(f"{n:,} {name}" for name, n in table["verdict"].value_counts().items())
-        print(f"These are the worst {MAX_ROWS} of {len(table):,} ({counts}): --json has all.")
-    name = "{path}, channel {channel}".format(**shown.iloc[0])
-    print(f"\n{name}: {table['verdict'].iloc[0]}. {table['reason'].iloc[0]}")
-    return name
+    print(ranking)
+    if plot:
+        ff.report.plot_diagnosis(ranking.worst, ranking.worst_name).savefig(plot)

@@ -5,7 +5,7 @@ from typing import Any
 
 import fastfeat as ff
 from fastfeat.cli.options import Flag, Jobs
-from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
 from fastfeat.models.names import NETWORKS, check_name
 
 
@@ -95,7 +95,9 @@ def evaluate(
         raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
     if predictions and (model != "default" or features or tune or nested or ladder or curve):
         raise ValueError("--predictions takes the place of a model: leave out the model's options")
-    _check_outputs([save_splits, report, json], [table, cv, predictions, assets])
+    check_outputs(
+        [table, cv, predictions, assets], save_splits=save_splits, report=report, json=json
+    )
 
     if networks and n_splits is None and not (cv or "").lower().endswith(".json"):
         from fastfeat.training.fitting import NETWORK_SPLITS
@@ -137,18 +139,6 @@ def evaluate(
     if predictions:
         results.append(ff.evaluation.score_predictions(table, predictions, **shared))
     _show(results, save_splits, report, json)
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
-    """Fail before the work is done, and never write over an input or another output."""
-    taken = [Path(path).resolve() for path in inputs if path]
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise ValueError(f"{path} is already an input or an output: choose another name")
-        if path.is_dir():
-            raise IsADirectoryError(f"{path} is a folder: give the name of a file")
-        taken.append(path.resolve())
-        path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _show(

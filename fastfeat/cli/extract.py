@@ -1,6 +1,5 @@
 """``fastfeat extract``."""
 
-import warnings
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import list_failures, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
 
 
 def extract(
@@ -26,7 +25,7 @@ def extract(
     overwrite: Flag = False,
     json: Path | None = None,
     known: Known = NOTHING_KNOWN,
-) -> int:
+) -> None:
     """Turn recordings into a table of features, with one row for each window of each channel.
 
     A bad file does not stop the run: it is listed with its cause, and the exit status is 3.
@@ -57,15 +56,13 @@ def extract(
     json
         Write the counts and the failed files here.
     """
-    from fastfeat import extraction
-
+    check_outputs([source, out, config, known.assets], json=json)
     typed = {"features": features, "window": window, "hop": hop, "demean": demean, **vars(known)}
-    options = extraction.read_config(config) if config else {}
+    options = ff.extraction.read_config(config) if config else {}
     options |= {name: value for name, value in typed.items() if value is not None}
     with (
-        extraction.dask_cluster(scheduler) if scheduler else nullcontext() as executor,
+        ff.extraction.dask_cluster(scheduler) if scheduler else nullcontext() as executor,
         progress_bar("Windows") as progress,
-        warnings.catch_warnings(action="ignore", category=extraction.FailedFilesWarning),
     ):
         summary = ff.extract(
             source,
@@ -79,4 +76,3 @@ def extract(
     print(f"{out}: {summary}")
     if json:
         write_json(json, {"rows": summary.rows, **asdict(summary)})
-    return list_failures(summary.failures)

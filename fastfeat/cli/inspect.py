@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Column, Table
 
+from fastfeat._paths import shared_folder
 from fastfeat.cli.options import NOTHING_KNOWN, Known
-from fastfeat.cli.output import list_failures, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.errors import none_usable, warn_of
 
 if TYPE_CHECKING:
     from fastfeat.manifest.inspection import Inspection, SignalSummary
@@ -45,12 +47,11 @@ def inspect(
         Write every signal's summary to this file.
     """
     from fastfeat.datasets import resolve_source
-    from fastfeat.errors import ReadError
     from fastfeat.manifest.inspection import inspect_recordings
+    from fastfeat.manifest.signals import with_channel
 
-    manifest = resolve_source(source, **vars(known))
-    if channel is not None:
-        manifest = manifest.assign(channel=channel).drop_duplicates("path")
+    check_outputs([source, known.assets], plot=plot, json=json)
+    manifest = with_channel(resolve_source(source, **vars(known)), channel)
     n_files = manifest["path"].nunique()
     if plot and n_files > 1:
         raise ValueError(f"--plot draws one file, but {source} has {n_files:,}")
@@ -59,18 +60,17 @@ def inspect(
     if json:
         write_json(json, dataclasses.asdict(found))
     if n_files == 1 and found.failures:
-        raise ReadError(**found.failures[0])
+        raise none_usable(found.failures)
     _show(found, manifest["path"].tolist())
     if plot:
         from fastfeat.report.signals import plot_file
 
         plot_file(manifest).savefig(plot)
-    return list_failures(found.failures, any_used=bool(found.signals))
+    warn_of(found.failures)
+    return 0 if found.signals else 1
 
 
 def _show(found: "Inspection", paths: list[str]) -> None:
-    from fastfeat._paths import shared_folder
-
     # File and channel names are the user's text, not markup.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:

@@ -1,12 +1,11 @@
 """``fastfeat predict``."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import list_failures, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
 
 
 def predict(
@@ -20,7 +19,7 @@ def predict(
     overwrite: Flag = False,
     json: Path | None = None,
     known: Known = NOTHING_KNOWN,
-) -> int:
+) -> None:
     """Apply a saved model to recordings, and list them worst first.
 
     A bad file does not stop the run: it is listed with its cause, and the exit status is 3.
@@ -42,13 +41,9 @@ def predict(
     json
         Write the model's description, each recording's verdict and the failed files here.
     """
-    from fastfeat.extraction import FailedFilesWarning
-
+    check_outputs([model, source, out, summary, known.assets], json=json)
     trained = ff.load_model(model)
-    with (
-        progress_bar("Windows") as progress,
-        warnings.catch_warnings(action="ignore", category=FailedFilesWarning),
-    ):
+    with progress_bar("Windows") as progress:
         result = ff.predict(
             trained,
             source,
@@ -62,4 +57,3 @@ def predict(
     print(f"{result}\nThe model: {trained.headline}")
     if json:
         write_json(json, {"model": trained.to_dict(), **result.to_dict()})
-    return list_failures(result.failures)

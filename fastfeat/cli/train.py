@@ -5,7 +5,7 @@ from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_json
 
 
 def train(
@@ -53,6 +53,7 @@ def train(
     """
     from fastfeat.models.storage import check_destination
 
+    check_outputs([source, out, known.assets], json=json)
     check_destination(out, overwrite=overwrite)
     with progress_bar("Training") as progress:
         trained = ff.train(

@@ -14,13 +14,13 @@ from fastfeat.datasets.paderborn import paderborn
 from fastfeat.datasets.simulated import simulated
 from fastfeat.datasets.uored import uored
 from fastfeat.manifest import as_manifest
+from fastfeat.manifest.signals import with_names
 
 __all__ = [
     "cwru",
     "download_cwru",
     "from_bearing_datasets",
     "hust",
-    "load",
     "ottawa",
     "paderborn",
     "resolve_source",
@@ -33,11 +33,6 @@ LOADERS: dict[str, Callable[[PathLike], pd.DataFrame]] = {
 }
 
 
-def load(name: str, root: PathLike) -> pd.DataFrame:
-    """The manifest of the data set called ``name``, from the files under ``root``."""
-    return LOADERS[one_of("dataset", name.lower(), LOADERS)](root)
-
-
 def resolve_source(
     source: PathLike | pd.DataFrame,
     dataset: str | None = None,
@@ -47,9 +42,9 @@ def resolve_source(
     rpm: float | None = None,
     geometry: object = None,
 ) -> pd.DataFrame:
-    """``as_manifest``, where ``source`` may also be the folder of a named data set."""
+    """The manifest of any SOURCE that a verb takes, the folder of a named data set included."""
     if dataset is not None:
         if isinstance(source, pd.DataFrame):
             raise ValueError(f"with dataset={dataset!r} the source must be a folder")
-        source = load(dataset, source)
-    return as_manifest(source, assets=assets, fs=fs, rpm=rpm, geometry=geometry)
+        source = LOADERS[one_of("dataset", dataset.lower(), LOADERS)](source)
+    return with_names(as_manifest(source, assets=assets, fs=fs, rpm=rpm, geometry=geometry))

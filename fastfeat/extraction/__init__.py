@@ -1,6 +1,7 @@
 """Manifest x feature families -> table.
 
-``manifest -> Signals -> tasks (schedule.py) -> Rows (task.py) -> memory, a file or a folder``.
+run.py makes a job of a manifest, schedule.py cuts that into tasks, task.py reads and computes one,
+and outputs.py sends the rows to memory, a file or a folder.
 One scheduler drives local threads and any executor, and hands results on in the table's order.
 """
 

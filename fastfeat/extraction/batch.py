@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
 from fastfeat._batch import BLOCK_SAMPLES, take_rows, working_dtype
 from fastfeat._fft import SharedSpectra
@@ -14,12 +13,10 @@ from fastfeat._threads import checkpoint
 from fastfeat.extraction.settings import Settings
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import as_geometry
-from fastfeat.signal.quality import FLAGS, flag_text, quality_flags
+from fastfeat.signal.quality import quality_flags
 
 # Joining windows copies them, which pays only while a kernel call costs more than the copy.
 JOIN_BELOW = 2**16
-
-_FLAG_TEXTS = pa.array(flag_text(np.arange(2 ** len(FLAGS))).tolist(), pa.string())
 
 
 @dataclass(slots=True)
@@ -123,29 +120,3 @@ class Batch:
             demean=self.settings.demean,
             spectra=SharedSpectra(dtype) if len(self.settings.families) > 1 else None,
         )
-
-
-def positions(segments: Sequence[Segment]) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of the table, its start, and its place among the channels of all segments."""
-    layout = [(len(s), len(s.channels), s.starts.start, s.starts.step) for s in segments]
-    counts, widths, firsts, hops = np.array(layout, dtype=np.int64).reshape(-1, 4).T
-    within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    window, channel = np.divmod(within, np.repeat(widths, counts))
-    starts = np.repeat(firsts, counts) + window * np.repeat(hops, counts)
-    return starts, channel + np.repeat(widths.cumsum() - widths, counts)
-
-
-def window_columns(
-    segments: Sequence[Segment], starts: np.ndarray, names: Sequence[str]
-) -> dict[str, pa.Array]:
-    """The table's ``start``, ``flags`` and feature columns."""
-    features = np.empty((len(names), len(starts)))
-    flags = np.empty(len(starts), dtype=np.uint8)
-    if segments:
-        np.concatenate([segment.features for segment in segments], out=features.T)
-        np.concatenate([segment.flags for segment in segments], out=flags)
-    return {
-        "start": pa.array(starts),
-        "flags": _FLAG_TEXTS.take(flags),
-        **{name: pa.array(column) for name, column in zip(names, features, strict=True)},
-    }

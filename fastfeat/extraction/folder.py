@@ -12,11 +12,12 @@ from fsspec import AbstractFileSystem
 
 from fastfeat import _storage
 from fastfeat._paths import PathLike, listing, locate, suffix
+from fastfeat.errors import Failure
 from fastfeat.extraction import parts
+from fastfeat.extraction.job import Job
 from fastfeat.extraction.lock import exclusive
-from fastfeat.extraction.plan import Plan
-from fastfeat.extraction.source import versions
 from fastfeat.extraction.task import Result
+from fastfeat.extraction.versions import versions
 from fastfeat.tables.schema import attrs, feature_columns
 
 FAILURES = "_failures.json"
@@ -75,7 +76,7 @@ class Folder:
         self.n_retired = 0
         """Signals from earlier runs that are not in this manifest. Their rows are kept."""
 
-    def resume(self, plan: Plan, *, overwrite: bool) -> Plan:
+    def resume(self, job: Job, *, overwrite: bool) -> Job:
         """Remove rows that are out of date, and return the work that is left."""
         schemas, receipts = self._footers()
         distinct = list({id(schema): schema for schema in schemas}.values())
@@ -83,15 +84,15 @@ class Folder:
             for name in self.parts:
                 self.fs.rm_file(name)
         if overwrite or not self.parts:
-            return plan
+            return job
         for schema in distinct:
-            self._refuse_other_settings(schema, plan)
-        plan = plan.alongside(distinct)
-        keep, remaining = self._reconcile(np.concatenate(receipts), plan)
+            self._refuse_other_settings(schema, job)
+        job = job.alongside(distinct)
+        keep, remaining = self._reconcile(np.concatenate(receipts), job)
         kept = np.split(keep, np.cumsum([len(listed) for listed in receipts])[:-1])
         for name, schema, listed, good in zip(self.parts, schemas, receipts, kept, strict=True):
-            if not (good.all() and schema.equals(plan.schema)):
-                self._rewrite(name, listed, good, plan.schema)
+            if not (good.all() and schema.equals(job.schema)):
+                self._rewrite(name, listed, good, job.schema)
             self.n_rows += int(parts.n_windows(listed)[good].sum())
         return remaining
 
@@ -110,7 +111,7 @@ class Folder:
             self.fs.mv(draft, self._part(self.next_number))
             self.next_number += 1
 
-    def list_failures(self, failures: list[dict[str, str]]) -> None:
+    def list_failures(self, failures: list[Failure]) -> None:
         name = f"{self.name}/{FAILURES}"
         if failures:
             _storage.write_json(self.fs, name, failures)
@@ -135,14 +136,14 @@ class Folder:
             receipts.append(listed)
         return schemas, receipts
 
-    def _refuse_other_settings(self, schema: pa.Schema, plan: Plan) -> None:
-        stored, wanted = attrs(schema)["fastfeat"]["settings"], plan.settings.to_dict()
+    def _refuse_other_settings(self, schema: pa.Schema, job: Job) -> None:
+        stored, wanted = attrs(schema)["fastfeat"]["settings"], job.settings.to_dict()
         changes = [
             f"{key} is {stored.get(key)} there and {value} now"
             for key, value in wanted.items()
             if stored.get(key) != value
         ]
-        if not changes and set(feature_columns(schema.names)) != set(plan.settings.columns):
+        if not changes and set(feature_columns(schema.names)) != set(job.settings.columns):
             changes = ["its feature columns are not those of this version"]
         if changes:
             raise ValueError(
@@ -150,9 +151,9 @@ class Folder:
                 "choose another folder, or start again with --overwrite (overwrite=True)"
             )
 
-    def _reconcile(self, receipts: np.ndarray, plan: Plan) -> tuple[np.ndarray, Plan]:
-        """Which receipts still hold, and the plan without what they cover."""
-        wanted, stored = plan.identities, receipts["identity"]
+    def _reconcile(self, receipts: np.ndarray, job: Job) -> tuple[np.ndarray, Job]:
+        """Which receipts still hold, and the job without what they cover."""
+        wanted, stored = job.identities, receipts["identity"]
         rows = pd.Index(wanted["signal"]).get_indexer(pd.Index(stored["signal"]))
         listed = rows >= 0
         # Rows outlive their files, but a file that is still listed keeps only its listed channels.
@@ -161,12 +162,12 @@ class Folder:
 
         rows, receipts = rows[listed], receipts[listed]
         seen = np.unique(rows)
-        now, present = np.zeros(len(plan), np.uint64), np.zeros(len(plan), bool)
-        now[seen], present[seen] = versions(plan.sources[seen])
+        now, present = np.zeros(len(job), np.uint64), np.zeros(len(job), bool)
+        now[seen], present[seen] = versions(job.sources[seen])
         changed = (receipts["identity"]["described"] != wanted["described"][rows]) | (
             present[rows] & (receipts["version"] != now[rows])
         )
-        done, covered, total = np.zeros((3, len(plan)), np.int64)
+        done, covered, total = np.zeros((3, len(job)), np.int64)
         np.maximum.at(done, rows, receipts["stop"])
         np.add.at(covered, rows, parts.n_windows(receipts))
         total[rows], now[rows] = receipts["total"], receipts["version"]
@@ -179,7 +180,7 @@ class Folder:
         # A file that has gone keeps its rows, and is tried so that it is listed as a failure.
         todo = np.flatnonzero((done == 0) | (done < total) | ~present)
         begun = {int(r): (int(done[r]), int(total[r]), int(now[r])) for r in todo[done[todo] > 0]}
-        return keep, plan.only(todo, begun)
+        return keep, job.only(todo, begun)
 
     def _rewrite(self, name: str, receipts: np.ndarray, keep: np.ndarray, to: pa.Schema) -> None:
         self.check_held()

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from fastfeat._arguments import positive
 from fastfeat._batch import as_signals, slices, working_dtype
-from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
-from fastfeat.extraction.settings import Features, Settings
+from fastfeat.extraction.batch import Batch, Segment
+from fastfeat.extraction.rows import window_rows
+from fastfeat.extraction.settings import Settings
+from fastfeat.features.names import Features
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.windowing import windows
 
@@ -57,7 +58,6 @@ class LiveExtractor:
         self.rpm = known.get("rpm")
         self.geometry = str(as_geometry(known["geometry"])) if "geometry" in known else None
         self._window, self._hop = self.settings.in_samples(self.fs)
-        self._columns = self.settings.columns
         self._no_rows = self._table([])
         self._held: list[np.ndarray] = []
         self._received = 0
@@ -97,5 +97,4 @@ class LiveExtractor:
         return self._table(batch.segments)
 
     def _table(self, segments: list[Segment]) -> pd.DataFrame:
-        columns = window_columns(segments, positions(segments)[0], self._columns)
-        return pa.table(columns).to_pandas(use_threads=False)
+        return window_rows(segments, self.settings.columns).to_pandas(use_threads=False)

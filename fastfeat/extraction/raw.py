@@ -5,10 +5,11 @@ import pandas as pd
 
 from fastfeat._batch import take_rows, working_dtype
 from fastfeat._threads import ordered_map, thread_count
+from fastfeat.datasets import resolve_source
 from fastfeat.errors import ReadError
-from fastfeat.extraction.manifest import describe, sources_of
+from fastfeat.extraction.reader import SignalReader
 from fastfeat.extraction.settings import Settings
-from fastfeat.extraction.source import Signal, Source
+from fastfeat.manifest.signals import sources_of
 from fastfeat.signal.block import WindowBlock
 from fastfeat.tables.schema import required_settings
 
@@ -47,9 +48,9 @@ def read_windows(
         origin = arrays.get((recording, channel), arrays.get((recording, ""), path or None))
         if origin is None:
             raise ValueError(f"recording {recording} is not a file: pass the manifest that has it")
-        source = Source(Signal(0, origin, channel, fs))
+        reader = SignalReader(origin, channel, fs)
         for start, row in sorted(zip(starts[rows].tolist(), rows, strict=True)):
-            samples = source.read(start, start + length)
+            samples = reader.read(start, start + length)
             if samples.shape[1] < length:
                 raise ReadError(path or recording, "it is shorter than when the table was made")
             samples = take_rows(samples, slice(0, 1), working_dtype(samples))
@@ -64,6 +65,6 @@ def read_windows(
 def _arrays(recordings: pd.DataFrame) -> dict[tuple[str, str], np.ndarray]:
     if "signal" not in recordings:
         return {}
-    manifest = describe(recordings)
+    manifest = resolve_source(recordings)
     names = zip(manifest["recording"], manifest["channel"].fillna(""), strict=True)
     return dict(zip(names, sources_of(manifest), strict=True))

@@ -1,4 +1,4 @@
-"""Cut a plan into tasks, run them on an executor, and hand the results on in the table's order.
+"""Cut a job into tasks, run them on an executor, and hand the results on in the table's order.
 
 Nothing is known of a file until a task opens it, so tasks are sized from the speed of the last
 one, and a task that runs out of time gives back what is left. That goes to the front of the queue.
@@ -6,80 +6,35 @@ one, and a task that runs out of time gives back what is left. That goes to the 
 
 import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Generator
+from concurrent.futures import Future
+from dataclasses import replace
 
-from fastfeat._threads import thread_count, thread_pool
-from fastfeat.extraction.plan import Plan
-from fastfeat.extraction.source import same_file
-from fastfeat.extraction.task import Rest, Result, Task, run_task
+from fastfeat.extraction.executors import Workers
+from fastfeat.extraction.job import Job
+from fastfeat.extraction.reader import SignalReader
+from fastfeat.extraction.task import Rest, Result, Signal, Task, same_file
 
 # How long a task should take. Long enough to hide its dispatch, short enough to balance the load.
 THREAD_SECONDS = 0.025
 EXECUTOR_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Workers:
-    """Where tasks run. Only local workers can share an open file."""
-
-    submit: Callable[[Task], Future[Result]]
-    count: Callable[[], int]
-    local: bool
-
-
-@contextmanager
-def workers(executor: Any, n_jobs: int | None) -> Iterator[Workers]:
-    """Threads of our own, or the caller's executor or Dask client. A task uses one thread."""
-    threads = thread_count(n_jobs)
-    if executor is None and threads == 1:
-        yield Workers(_run_here, lambda: 0, local=True)
-    elif executor is None:
-        with thread_pool(threads) as pool:
-            yield Workers(lambda task: pool.submit(run_task, task), lambda: threads, local=True)
-    else:
-        if hasattr(executor, "get_executor"):
-            executor = executor.get_executor(pure=False)
-        if not callable(getattr(executor, "submit", None)):
-            raise ValueError(
-                f"executor must be a concurrent.futures.Executor or a Dask client, got {executor!r}"
-            )
-        count = (lambda: threads) if n_jobs else partial(_capacity, executor)
-        yield Workers(lambda task: executor.submit(run_task, task), count, local=False)
-
-
-def _run_here(task: Task) -> Future[Result]:
-    future: Future[Result] = Future()
-    future.set_result(run_task(task))
-    return future
-
-
-def _capacity(executor: Executor) -> int:
-    """Executors have no public way to say how many tasks they can run at once."""
-    if hasattr(client := getattr(executor, "_client", None), "nthreads"):
-        return max(1, sum(client.nthreads().values()))  # type: ignore[union-attr]
-    return getattr(executor, "_max_workers", None) or thread_count(None)
-
-
 class Schedule:
     """The queue holds, in the table's order, running tasks and work that is not yet a task."""
 
-    def __init__(self, plan: Plan, pool: Workers, drafts: str | None) -> None:
-        self.plan, self.pool = plan, pool
+    def __init__(self, job: Job, pool: Workers, drafts: str | None) -> None:
+        self.job, self.pool = job, pool
         self.drafts = None if pool.local else drafts
         self.seconds = THREAD_SECONDS if pool.local else EXECUTOR_SECONDS
         self.queue: deque[Future[Result] | range | Rest] = deque()
         self.in_flight = 0
-        self.batch = 1
+        self.n_signals = 1
         self.one_at_a_time = False
 
     def results(self) -> Generator[Result, None, None]:
-        if len(self.plan):
-            self.queue.append(range(len(self.plan)))
+        if len(self.job):
+            self.queue.append(range(len(self.job)))
         try:
             while self.queue:
                 # A cluster can grow, so count its workers again after each round.
@@ -102,35 +57,40 @@ class Schedule:
                 # Tasks that were pushed back still hold results, so they count.
                 if position and self.in_flight >= 3 * lookahead:
                     return
-                task, others = self._cut(work, lookahead)
+                task, others = (
+                    self._take_windows(work)
+                    if isinstance(work, Rest)
+                    else self._take_signals(work, lookahead)
+                )
                 self.queue[position] = self.pool.submit(task)
                 self.in_flight += 1
                 if others:
                     self.queue.insert(position + 1, others)
             position += 1
 
-    def _cut(self, work: range | Rest, lookahead: int) -> tuple[Task, range | Rest | None]:
-        """The first task of some work, and the work after it."""
-        others: range | Rest | None
-        if isinstance(work, range):
-            # The last tasks shrink, so that the workers finish together.
-            size = min(self.batch, math.ceil((len(self.plan) - work.start) / lookahead))
-            paths = self.plan.sources[work.start : work.stop]
-            while size < len(work) and same_file(paths[size - 1], paths[size]):
-                size += 1
-            rows, others = work[:size], work[size:]
-            signals, opened = self.plan.signals(rows), None
-        else:
-            signal, opened = work.signal, work.opened
-            assert signal.stop is not None
-            rows, stop = range(signal.row, signal.row + 1), signal.first + work.step
-            signals = [signal._replace(stop=min(stop, signal.stop))]
-            others = replace(work, signal=signal._replace(first=stop))
-            if stop >= signal.stop:
-                others = None
-        metadata = self.plan.metadata(rows)
-        task = Task(self.plan.settings, signals, metadata, self.seconds, self.pool.local)
-        return replace(task, opened=opened, drafts=self.drafts), others
+    def _take_signals(self, rows: range, lookahead: int) -> tuple[Task, range]:
+        """A task for the first of some rows, and the rows after it."""
+        # The last tasks shrink, so that the workers finish together.
+        size = min(self.n_signals, math.ceil((len(self.job) - rows.start) / lookahead))
+        paths = self.job.sources[rows.start : rows.stop]
+        while size < len(rows) and same_file(paths[size - 1], paths[size]):
+            size += 1
+        return self._task(self.job.signals(rows[:size])), rows[size:]
+
+    def _take_windows(self, rest: Rest) -> tuple[Task, Rest | None]:
+        """A task for the first windows that are left of a signal, and the windows after it."""
+        signal = rest.signal
+        assert signal.stop is not None
+        stop = min(signal.first + rest.step, signal.stop)
+        task = self._task([signal._replace(stop=stop)], rest.opened)
+        return task, replace(
+            rest, signal=signal._replace(first=stop)
+        ) if stop < signal.stop else None
+
+    def _task(self, signals: list[Signal], opened: SignalReader | None = None) -> Task:
+        metadata = self.job.metadata(range(signals[0].row, signals[-1].row + 1))
+        settings, local = self.job.settings, self.pool.local
+        return Task(settings, signals, metadata, self.seconds, local, opened, self.drafts)
 
     def _next_result(self) -> Result:
         future = self.queue.popleft()
@@ -141,7 +101,6 @@ class Schedule:
             self.queue.appendleft(result.untouched)
         if result.rest:
             self.queue.appendleft(result.rest)
-        if result.batch:
-            self.batch = result.batch
+        self.n_signals = result.n_signals or self.n_signals
         self.one_at_a_time = self.pool.local and result.holds_gil
         return result

@@ -1,24 +1,18 @@
 """What decides a table's values, in a form that can be stored and compared."""
 
-import difflib
 import json
-import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import fastfeat
 from fastfeat.extraction.length import Length
 from fastfeat.features.family import FeatureFamily
+from fastfeat.features.names import Features, as_families, make_family
 
-Features = str | FeatureFamily | Sequence[str | FeatureFamily]
-
-FAMILIES = {"stats": "Statistics", "faults": "FaultBands", "modes": "Modes"}
 MIN_WINDOW = 8
 # These describe a recording and belong in the manifest. A family's own are only a fallback.
 CONTEXT = ("fs", "rpm", "geometry")
@@ -108,60 +102,3 @@ def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise ValueError(f"a family's parameters must be numbers, text or lists, got {value!r}")
-
-
-def as_families(features: Features) -> tuple[FeatureFamily, ...]:
-    """Families from instances, names, or one text such as ``"stats,faults"``."""
-    if isinstance(features, str):
-        features = features.replace(",", " ").split() or [features]
-    listed = features if isinstance(features, Iterable) else [features]
-    return tuple(f if isinstance(f, FeatureFamily) else make_family(f, {}) for f in listed)
-
-
-def make_family(name: object, options: Mapping[str, Any]) -> FeatureFamily:
-    """The family with the prefix ``name``."""
-    if not isinstance(name, str) or name.strip().lower() not in FAMILIES:
-        raise ValueError(
-            f"features must be among {', '.join(FAMILIES)}, or instances such as "
-            f"fastfeat.Statistics(), got {name!r}"
-        )
-    family = getattr(fastfeat, FAMILIES[name.strip().lower()])()
-    _refuse_unknown(options, family.get_params(), f"the options of {name}")
-    return family.set_params(
-        **{
-            key: tuple(value) if isinstance(value, list) else value
-            for key, value in options.items()
-        }
-    )
-
-
-def read_config(path: str | Path) -> dict[str, Any]:
-    """Arguments for ``extract`` from a TOML file. An unknown key is an error.
-
-    ``features`` is a list of names, or one table of options for each family, such as
-    ``[features.modes]``.
-    """
-    try:
-        config = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        known = ("features", "window", "hop", "demean", "dataset", *CONTEXT)
-        _refuse_unknown(config, known, "the settings")
-        if isinstance(features := config.get("features"), dict):
-            for name, options in features.items():
-                if not isinstance(options, dict):
-                    raise ValueError(
-                        f"features.{name} must be a table of options, got {options!r}: "
-                        "other settings go above the first [table]"
-                    )
-            config["features"] = [make_family(*item) for item in features.items()]
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: {error}") from error
-    return config
-
-
-def _refuse_unknown(given: Iterable[str], known: Iterable[str], where: str) -> None:
-    known = list(known)
-    for key in given:
-        if key not in known:
-            close = difflib.get_close_matches(key.lower(), known, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
-            raise ValueError(f"unknown key {key!r} in {where}: {hint}")

@@ -1,18 +1,21 @@
 """What a worker does: read some signals, compute their features, and stop when time is up."""
 
+import functools
 import time
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fastfeat._paths import locate
-from fastfeat.errors import ReadError
+from fastfeat.errors import FILE_ERRORS, cause_of
 from fastfeat.extraction import parts
-from fastfeat.extraction.batch import Batch, Segment, positions, window_columns
+from fastfeat.extraction.batch import Batch, Segment
+from fastfeat.extraction.reader import SignalReader
+from fastfeat.extraction.rows import table_rows
 from fastfeat.extraction.settings import Settings
-from fastfeat.extraction.source import Signal, Source, same_file
 
 # Bounds a task's memory when windows are very short or overlap heavily.
 TASK_WINDOWS = 2**15
@@ -21,9 +24,28 @@ OVERRUN = 2.0
 # A file that is read in less CPU time than this spends it in Python, between system calls.
 TINY_SECONDS = 1.5e-3
 
-# glibc gives freed memory back once it exceeds twice the largest block freed so far (see
-# mallopt(3)). Without this untouched one, every file's buffers are faulted in anew: 3x slower.
-np.empty(30 * 2**20, np.uint8)
+
+class Signal(NamedTuple):
+    """What a worker needs to know of a row, and which of its windows are wanted.
+
+    Windows are numbered in the table's order: every channel of one start, then the next start.
+    """
+
+    row: int
+    source: str | np.ndarray
+    channel: str | None
+    fs: float | None
+    rpm: float | None = None
+    geometry: str | None = None
+    identity: tuple[int, int, int] = (0, 0, 0)
+    first: int = 0
+    stop: int | None = None
+    version: int | None = None
+    """The version of the file that the windows before ``first`` came from."""
+
+
+def same_file(one: str | np.ndarray, other: str | np.ndarray) -> bool:
+    return isinstance(one, str) and isinstance(other, str) and one == other
 
 
 @dataclass(frozen=True)
@@ -35,7 +57,7 @@ class Task:
     seconds: float
     """How long the task is meant to take."""
     local: bool
-    opened: Source | None = None
+    opened: SignalReader | None = None
     drafts: str | None = None
     """The folder to write the rows to, instead of sending them back."""
 
@@ -46,7 +68,7 @@ class Rest:
 
     signal: Signal
     step: int
-    opened: Source | None
+    opened: SignalReader | None
 
 
 @dataclass
@@ -55,49 +77,49 @@ class Result:
     draft: str | None = None
     receipts: np.ndarray = field(default_factory=lambda: np.empty(0, parts.RECEIPT))
     failures: dict[int, str] = field(default_factory=dict)
-    """The cause for each row of the plan that could not be used."""
+    """The cause for each row of the job that could not be used."""
     rest: Rest | None = None
     untouched: range = range(0)
     owed: int = 0
     """Windows of the last signal that come after these."""
-    batch: int | None = None
+    n_signals: int | None = None
     """How many signals like these would fill a task."""
     holds_gil: bool = False
     """Whether more threads would only queue for the interpreter."""
 
 
 def run_task(task: Task) -> Result:
+    _keep_freed_memory()
     return _Worker(task).run()
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc gives memory back once twice its largest freed block is free: see mallopt(3).
+
+    Without this untouched block, every file's buffers are faulted in anew, at 3 times the cost.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 class _Worker:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.batch = Batch(task.settings)
-        self.source = task.opened
+        self.reader = task.opened
         self.result = Result()
         self.receipts: dict[int, tuple] = {}
         self.n_windows = 0
         self.started = time.perf_counter()
-
-    def load(self, *, within_file: bool = False) -> float:
-        """The work done so far, as a share of what a task should do."""
-        seconds = time.perf_counter() - self.started
-        if within_file and self.source and not self.task.opened:
-            # Stopping here may mean opening the file again, so a slow one earns more time.
-            seconds -= 2 * self.source.opening
-        return max(seconds / self.task.seconds, self.n_windows / TASK_WINDOWS, 1e-6)
+        self.own_cpu, self.all_cpu = time.thread_time(), time.process_time()
 
     def run(self) -> Result:
         signals, result = self.task.signals, self.result
-        own_cpu, all_cpu = time.thread_time(), time.process_time()
         for signal, following in zip_longest(signals, signals[1:]):
             try:
                 self.read(signal)
-            except ReadError as error:
-                result.failures[signal.row] = error.cause
-            except (ValueError, OSError, MemoryError, ImportError) as error:
-                result.failures[signal.row] = str(error) or type(error).__name__
+            except FILE_ERRORS as error:
+                result.failures[signal.row] = cause_of(error)
             within_file = following is not None and same_file(signal.source, following.source)
             if result.rest or self.load(within_file=within_file) >= OVERRUN:
                 break
@@ -111,47 +133,51 @@ class _Worker:
             result.owed = total - done
         self.deliver()
         if signals[0].stop is None:
-            tried = signal.row + 1 - signals[0].row
-            result.batch = int(np.clip(tried / self.load(), 1, 16 * tried))
-            reading = time.thread_time() - own_cpu - self.batch.seconds
-            tiny = self.batch.seconds < reading < TINY_SECONDS * tried
-            # Threads do help while the process waits for a disk or a network.
-            busy = time.process_time() - all_cpu > 0.6 * (time.perf_counter() - self.started)
-            result.holds_gil = tiny and busy
+            self.advise(n_signals=signal.row + 1 - signals[0].row)
         return result
+
+    def load(self, *, within_file: bool = False) -> float:
+        """The work done so far, as a share of what a task should do."""
+        seconds = time.perf_counter() - self.started
+        if within_file and self.reader and not self.task.opened:
+            # Stopping here may mean opening the file again, so a slow one earns more time.
+            seconds -= 2 * self.reader.opening
+        return max(seconds / self.task.seconds, self.n_windows / TASK_WINDOWS, 1e-6)
 
     def read(self, signal: Signal) -> None:
         """Add a signal's windows to the batch, until the task has done enough."""
-        self.source = source = self.task.opened or Source(signal, self.source)
+        self.reader = reader = self.task.opened or SignalReader(
+            signal.source, signal.channel, signal.fs, before=self.reader
+        )
         began = time.perf_counter()
-        if signal.version not in (None, source.version):
+        if signal.version not in (None, reader.version):
             raise ValueError("it changed while it was being read")
-        window, hop = self.task.settings.in_samples(source.fs)
-        total = source.count_windows(window, hop)
+        window, hop = self.task.settings.in_samples(reader.fs)
+        total = reader.count_windows(window, hop)
         done, stop = signal.first, total if signal.stop is None else signal.stop
         step = min(self.batch.step(window, hop), TASK_WINDOWS)
         while done < stop and signal.row not in self.batch.refused:
-            channels, starts, cut = source.windows(done, min(step, stop - done), window, hop)
+            channels, starts, cut = reader.windows(done, min(step, stop - done), window, hop)
             self.batch.add(
-                Segment(signal.row, channels, source.fs, signal.rpm, signal.geometry, starts, cut)
+                Segment(signal.row, channels, reader.fs, signal.rpm, signal.geometry, starts, cut)
             )
             done += len(cut)
             self.n_windows += len(cut)
             if done < stop and self.load(within_file=True) >= OVERRUN:
                 rate = (done - signal.first) / max(time.perf_counter() - began, 1e-6)
-                rest = signal._replace(first=done, stop=stop, version=source.version)
-                self.give_back(rest, rate, source)
+                rest = signal._replace(first=done, stop=stop, version=reader.version)
+                self.give_back(rest, rate, reader)
                 break
         if done > signal.first:
-            self.receipts[signal.row] = (signal.identity, source.version, signal.first, done, total)
+            self.receipts[signal.row] = (signal.identity, reader.version, signal.first, done, total)
 
-    def give_back(self, signal: Signal, rate: float, source: Source) -> None:
+    def give_back(self, signal: Signal, rate: float, reader: SignalReader) -> None:
         task = self.task
-        seconds = task.seconds if task.local else max(task.seconds, source.opening)
+        seconds = task.seconds if task.local else max(task.seconds, reader.opening)
         # Threads take turns at a shared file, so it is shared only if opening it is slow.
-        share = task.local and source.opening > seconds / 25
+        share = task.local and reader.opening > seconds / 25
         step = int(np.clip(rate * seconds, 1, TASK_WINDOWS))
-        self.result.rest = Rest(signal, step, source if share else None)
+        self.result.rest = Rest(signal, step, reader if share else None)
 
     def deliver(self) -> None:
         task, result = self.task, self.result
@@ -160,21 +186,17 @@ class _Worker:
             return
         kept = [receipt for row, receipt in self.receipts.items() if row not in result.failures]
         result.receipts = np.array(kept, dtype=parts.RECEIPT)
-        starts, which = positions(segments)
-        listed = [(s.row, name, s.fs) for s in segments for name in s.channels]
-        plan_rows, channels, rates = zip(*listed, strict=True)
-        described = task.metadata.take(np.array(plan_rows) - task.signals[0].row)
-        columns = dict(zip(described.column_names, described.columns, strict=True))
-        columns["channel"] = pa.array(channels, pa.string())
-        columns["fs"] = pa.array(rates, pa.float64())
-        repeated = pa.table(columns).take(which)
-        computed = window_columns(segments, starts, task.settings.columns)
-        rows = pa.table(
-            [*repeated.columns, *computed.values()],
-            names=[*columns, *computed],
-            metadata=task.metadata.schema.metadata,
-        )
+        rows = table_rows(segments, task.settings.columns, task.metadata, task.signals[0].row)
         if task.drafts is None:
             result.rows = rows
         else:
             result.draft = parts.write_draft(*locate(task.drafts), rows, result.receipts)
+
+    def advise(self, n_signals: int) -> None:
+        """Tell the scheduler how to cut and run the next tasks, given how this one went."""
+        self.result.n_signals = int(np.clip(n_signals / self.load(), 1, 16 * n_signals))
+        reading = time.thread_time() - self.own_cpu - self.batch.seconds
+        tiny = self.batch.seconds < reading < TINY_SECONDS * n_signals
+        # Threads do help while the process waits for a disk or a network.
+        busy = time.process_time() - self.all_cpu > 0.6 * (time.perf_counter() - self.started)
+        self.result.holds_gil = tiny and busy

@@ -24,6 +24,11 @@ def select(
     return chosen
 
 
+def has_words(name: str, words: str) -> bool:
+    """Whether ``words`` stand whole in ``name``, in any letter case."""
+    return bool(re.search(rf"(?<![^\W_]){re.escape(words.casefold())}(?![^\W_])", name.casefold()))
+
+
 def _signals(
     found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None, notes: list[str]
 ) -> list[Channel]:
@@ -74,9 +79,8 @@ def _find(key: str | int, signals: list[Channel], found: Contents) -> Channel:
             raise ValueError(f"it has no channel {key}: counting from 0, it has {_listing(main)}")
         return main[int(key)]
     text = key.strip().casefold()
-    words = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])")
     matches = [c for c in signals if c.name.casefold() == text] or [
-        c for c in signals if words.search(f"{c.name} ({c.unit}) {c.name} [{c.unit}]".casefold())
+        c for c in signals if has_words(f"{c.name} ({c.unit}) {c.name} [{c.unit}]", text)
     ]
     if len(matches) > 1:
         raise ValueError(f"the channel {key!r} could be any of {_listing(matches)}")

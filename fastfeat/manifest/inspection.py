@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fastfeat._threads import Progress
-from fastfeat.errors import ReadError
+from fastfeat.errors import FILE_ERRORS, Failure, cause_of
 from fastfeat.io import RecordingReader, open_recording
-from fastfeat.signal.quality import FLAGS, quality_flags
+from fastfeat.manifest.signals import known_facts
+from fastfeat.signal.quality import flag_text, quality_flags
 from fastfeat.signal.windowing import windows
 
 PIECE_SAMPLES = 2**21
@@ -39,27 +40,27 @@ class Inspection:
     signals: list[SignalSummary] = field(default_factory=list)
     notes: dict[str, list[str]] = field(default_factory=dict)
     """What was left out of each file, by path."""
-    failures: list[dict[str, str]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
 
 
 def inspect_recordings(manifest: pd.DataFrame, progress: Progress | None = None) -> Inspection:
     """Summarise each signal, in pieces. A bad file is listed, and does not stop the rest."""
     found = Inspection()
-    rows = manifest.reindex(columns=["path", "channel", "fs"]).astype(object)
-    listed = rows.where(rows.notna(), None).itertuples(index=False)
+    rows = manifest.to_dict("records")
     done = 0
-    for path, group in itertools.groupby(listed, key=lambda row: str(row[0])):
-        wanted = [(None if channel is None else [channel], fs) for _, channel, fs in group]
+    for path, group in itertools.groupby(rows, key=lambda row: row["path"]):
+        wanted = [
+            (None if row["channel"] is None else [row["channel"]], row["fs"])
+            for row in map(known_facts, group)
+        ]
         try:
             with open_recording(path, wanted[0][1], channels=wanted[0][0]) as first:
                 for reader in (first, *(first.reselect(*choice) for choice in wanted[1:])):
                     found.signals += _summaries(path, reader)
                 if first.notes:
                     found.notes[path] = list(first.notes)
-        except ReadError as error:
-            found.failures.append({"path": path, "cause": error.cause})
-        except ImportError as error:
-            found.failures.append({"path": path, "cause": str(error)})
+        except FILE_ERRORS as error:
+            found.failures.append(Failure(path=path, cause=cause_of(error)))
         done += len(wanted)
         if progress:
             progress(done, len(manifest))
@@ -85,9 +86,7 @@ def _summaries(path: str, reader: RecordingReader) -> Iterator[SignalSummary]:
         if counts.any():
             mean = counts @ means / counts.sum()
             variance = counts @ (variances + (means - mean) ** 2) / counts.sum()
-        flags = Counter(
-            name for bits in mask[mask > 0] for bit, name in enumerate(FLAGS) if bits >> bit & 1
-        )
+        flags = Counter(name for text in flag_text(mask[mask > 0]) for name in text.split("+"))
         name, unit, rms = reader.channels[index], reader.units[index], float(np.sqrt(variance))
         yield SignalSummary(path, name, unit, reader.fs, n, float(mean), rms, len(mask), {**flags})
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from fastfeat import _fft
 from fastfeat._paths import base_name
 from fastfeat.io import open_recording
+from fastfeat.manifest.signals import known_facts
 from fastfeat.report.diagnosis import COLOURS
 from fastfeat.report.style import figure_style
 from fastfeat.signal.envelope import envelope_spectrum
@@ -24,12 +25,12 @@ def plot_file(manifest: pd.DataFrame) -> Figure:
     """One row of plots for each signal of one file, with its fault frequencies where known."""
     signals = []
     for row in manifest.to_dict("records"):
-        known = {key: value for key, value in row.items() if pd.notna(value)}
+        known = known_facts(row)
         faults = {}
-        if known.get("rpm") and "geometry" in known:
+        if known["rpm"] and known["geometry"]:
             faults = as_geometry(known["geometry"]).frequencies(known["rpm"])
-        wanted = [known["channel"]] if "channel" in known else None
-        with open_recording(known["path"], known.get("fs"), channels=wanted) as reader:
+        wanted = None if known["channel"] is None else [known["channel"]]
+        with open_recording(row["path"], known["fs"], channels=wanted) as reader:
             for index, name in enumerate(reader.channels[:MAX_CHANNELS]):
                 x = reader.reselect(wanted or [index], reader.fs).read(0, MAX_SAMPLES)[0]
                 label = f"channel {name}" if name.isdigit() else name

@@ -12,7 +12,7 @@ from fastfeat.evaluation import evaluate
 from fastfeat.evaluation.fitting import fit_rows, prepare
 from fastfeat.evaluation.study import DROP_FLAGS
 from fastfeat.extraction import Settings
-from fastfeat.extraction.settings import FAMILIES
+from fastfeat.features.names import FAMILIES
 from fastfeat.models.names import make_model
 from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel

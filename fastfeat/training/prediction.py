@@ -9,15 +9,18 @@ import numpy as np
 import pandas as pd
 from fsspec import AbstractFileSystem
 
-from fastfeat._paths import PathLike, locate, shared_folder
+from fastfeat._paths import PathLike, locate
 from fastfeat._storage import check_destination
 from fastfeat._threads import Progress
+from fastfeat.errors import Failure, none_usable, warn_of
 from fastfeat.evaluation.labels import Classes
 from fastfeat.evaluation.study import DROP_FLAGS
-from fastfeat.extraction import FailedFilesWarning, Settings
+from fastfeat.extraction import Settings
 from fastfeat.io.rates import RATE_TOLERANCE
+from fastfeat.manifest.signals import names_of
 from fastfeat.models.labelled import log_odds
 from fastfeat.tables import feature_columns, write_table
+from fastfeat.tables.display import show_worst, tally
 from fastfeat.tables.files import check_name, is_ours, read_table
 from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel, load_model
@@ -25,7 +28,6 @@ from fastfeat.training.raw import RawInput
 from fastfeat.training.source import table_of
 
 INCONCLUSIVE = "inconclusive"
-MAX_ROWS = 40
 SIGNAL = ("path", "recording", "channel")
 
 
@@ -44,11 +46,14 @@ class Prediction:
         ``judged`` of its ``windows``, and ``flags`` names any flag that one of them has.
     failures
         The ``path`` and ``cause`` of each file that could not be used.
+    faults
+        The faults that have a score.
     """
 
     windows: pd.DataFrame
     recordings: pd.DataFrame
-    failures: list[dict[str, str]]
+    failures: list[Failure]
+    faults: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         """The recordings and the failures, as plain values."""
@@ -56,24 +61,12 @@ class Prediction:
         return {"recordings": json.loads(records), "failures": self.failures}
 
     def __repr__(self) -> str:
-        return f"<Prediction: {self._tally()}>"
+        return f"<Prediction: {tally(self.recordings)}>"
 
     def __str__(self) -> str:
-        worst, names = self.recordings.head(MAX_ROWS), _names(self.recordings)
-        folder = len(shared_folder(names.tolist()))
-        shown = worst[["channel", "verdict"]].assign(
-            **worst.filter(regex="^score_").rename(columns=lambda name: name.partition("_")[2]),
-            windows=worst["judged"].astype("str") + "/" + worst["windows"].astype("str"),
-            flags=worst["flags"],
-        )
-        shown.index = pd.Index(names.head(MAX_ROWS).str[folder:].tolist())
-        lines = shown.to_string(float_format="{:.2f}".format, na_rep="-").splitlines()
-        cut = f"The worst {MAX_ROWS} are shown. " if len(self.recordings) > MAX_ROWS else ""
-        return "\n".join([*map(str.rstrip, lines), "", f"{cut}Verdicts: {self._tally()}."])
-
-    def _tally(self) -> str:
-        counts = self.recordings["verdict"].value_counts()
-        return ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+        rows = self.recordings
+        judged = rows["judged"].astype("str") + "/" + rows["windows"].astype("str")
+        return show_worst(rows, self.faults, 2, windows=judged, flags=rows["flags"])
 
 
 def predict(
@@ -142,7 +135,12 @@ def predict(
 
     rows = table.drop(columns=feature_columns(table)).reset_index(drop=True)
     rows.attrs = {}
-    result = Prediction(_judge(rows, scores, trained), _summarise(rows, scores, trained), failures)
+    result = Prediction(
+        _judge(rows, scores, trained),
+        _summarise(rows, scores, trained),
+        failures,
+        trained.estimator.labels,
+    )
     for target, written in ((out, result.windows), (summary, result.recordings)):
         if target is not None:
             write_table(written, target, overwrite=overwrite)
@@ -191,27 +189,24 @@ def _warn_of_new_rates(table: pd.DataFrame, model: TrainedModel) -> None:
 
 
 def _without_slow_recordings(
-    table: pd.DataFrame, fs: float, failures: list[dict[str, str]]
+    table: pd.DataFrame, fs: float, failures: list[Failure]
 ) -> pd.DataFrame:
     """Resampling cannot restore a band that was never recorded."""
     slow = table["fs"] < fs * (1 - RATE_TOLERANCE)
     if not slow.any():
         return table
-    names = _names(table[slow])
-    for name, rate in dict(zip(names, table["fs"][slow], strict=True)).items():
-        cause = f"it is sampled at {rate:g} Hz, and the network needs at least {fs:g} Hz"
-        failures.append({"path": name, "cause": cause})
+    too_slow = [
+        Failure(
+            path=name,
+            cause=f"it is sampled at {rate:g} Hz, and the network needs at least {fs:g} Hz",
+        )
+        for name, rate in dict(zip(names_of(table[slow]), table["fs"][slow], strict=True)).items()
+    ]
     if slow.all():
-        raise ValueError(f"{name}: {cause}")
-    message = f"{names.nunique()} of the recordings could not be used, such as {name}: {cause}"
-    warnings.warn(message, FailedFilesWarning, stacklevel=3)
+        raise none_usable(too_slow)
+    warn_of(too_slow)
+    failures += too_slow
     return table[~slow]
-
-
-def _names(rows: pd.DataFrame) -> pd.Series:
-    """Each row's path, or its recording's name if it is in memory."""
-    known = rows.reindex(columns=["path", "recording"]).astype("str")
-    return known["path"].fillna(known["recording"])
 
 
 def _judge(rows: pd.DataFrame, scores: np.ndarray, model: TrainedModel) -> pd.DataFrame:

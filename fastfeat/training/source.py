@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from fastfeat._paths import PathLike
+from fastfeat.datasets import resolve_source
 from fastfeat.extraction import Settings, extract
-from fastfeat.extraction.manifest import describe, without_output
-from fastfeat.extraction.settings import Features
+from fastfeat.extraction.inputs import without_output
+from fastfeat.features.names import Features
 from fastfeat.tables import is_table
 from fastfeat.tables.files import read_table
 from fastfeat.tables.schema import NO_SETTINGS
@@ -30,7 +31,7 @@ def table_of(
             raise ValueError(f"the source is a table already: leave out {' and '.join(given)}")
         return source if isinstance(source, pd.DataFrame) else read_table(source), None
     described = ("dataset", "assets", "fs", "rpm", "geometry")
-    manifest = describe(source, **{name: options.pop(name, None) for name in described})
+    manifest = resolve_source(source, **{name: options.pop(name, None) for name in described})
     if is_table(manifest):
         raise ValueError(NO_SETTINGS)
     for path in outputs:

@@ -98,3 +98,19 @@ def test_the_plot_marks_each_faults_harmonics():
     assert marks["outer"] == pytest.approx(107.5 * np.arange(1, 5), rel=0.01)
     empty = ff.diagnose(np.zeros(12_000), fs=12_000, rpm=1800, geometry="6205")
     assert ff.report.plot_diagnosis(empty).get_suptitle() == "Inconclusive"
+
+
+def test_a_channel_is_found_under_the_longer_name_that_some_rows_give_it(data):
+    recordings = ff.datasets.cwru(data / "cwru").query("file in (174, 278)")
+    recordings.loc[recordings["file"] == 278, "channel"] = ["X278_DE_time", "X278_FE_time"]
+    table = ff.diagnose_all(recordings, channel="FE").table
+    assert sorted(table["channel"]) == ["FE", "X278_FE_time"]
+
+
+def test_python_is_told_of_bad_files_and_prints_the_ranking():
+    Path("plant/broken.wav").write_text("<html>")
+    with pytest.warns(ff.FailedFilesWarning, match="broken.wav: it is not a WAV file"):
+        ranking = ff.diagnose_all("plant", rpm=1800, geometry="6205")
+    assert str(ranking).splitlines()[1].split()[:3] == ["c_1800.wav", "1", "outer"]
+    with pytest.raises(ff.ReadError, match=r"broken\.wav"):
+        ff.diagnose_all("plant/broken.wav", rpm=1800, geometry="6205")

@@ -62,3 +62,12 @@ def test_awkward_signals_and_names_are_drawn(tmp_path, folder):
     assert main(["inspect", str(tmp_path / "a.csv"), "--plot", str(tmp_path / "a.png")]) == 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(["inspect", str(folder), "--plot", str(tmp_path / "b.png")]) == 1
+
+
+def test_a_chosen_channel_keeps_its_own_row_of_the_manifest(tmp_path):
+    np.savez(tmp_path / "a.npz", slow=NOISE[:2000], fast=NOISE)
+    (tmp_path / "list.csv").write_text("path,channel,fs\na.npz,slow,1000\na.npz,fast,2000\n")
+    result = tmp_path / "r.json"
+    main(["inspect", str(tmp_path / "list.csv"), "--channel", "fast", "--json", str(result)])
+    (signal,) = json.loads(result.read_text())["signals"]
+    assert (signal["channel"], signal["fs"]) == ("fast", 2000)

@@ -30,7 +30,7 @@ def facts(manifest, *columns):
 
 
 def test_cwru(data):
-    manifest = ff.datasets.load("CWRU", data / "cwru")
+    manifest = ff.datasets.resolve_source(data / "cwru", "CWRU")
     chosen = manifest[manifest["file"].isin([97, 144, 174, 189, 279, 3001])]
     assert facts(chosen, "file", "channel", "fs", "rpm", "geometry", "bearing", "label") == [
         (97, "DE", 48_000, 1797, "6205", "DE-healthy", "healthy"),

@@ -1,6 +1,6 @@
 import pytest
 
-from fastfeat.extraction import run, schedule, task
+from fastfeat.extraction import outputs, schedule, task
 from tests.extraction.helpers import write_fleet
 
 
@@ -14,5 +14,5 @@ def fleet(tmp_path):
 def small_parts(monkeypatch):
     """Cut the work as a large job would be: a few windows a task, and a part for each."""
     monkeypatch.setattr(task, "TASK_WINDOWS", 1)
-    monkeypatch.setattr(run, "PART_SECONDS", 0.0)
+    monkeypatch.setattr(outputs, "PART_SECONDS", 0.0)
     monkeypatch.setattr(schedule, "EXECUTOR_SECONDS", 0.05)

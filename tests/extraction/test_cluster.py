@@ -56,7 +56,7 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_nothing(client, tmp_path, 
 
 
 def test_a_scheduler_that_does_not_answer_is_named(fleet, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("fastfeat.extraction.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("fastfeat.extraction.executors.CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

@@ -13,7 +13,8 @@ import pytest
 
 import fastfeat as ff
 from fastfeat import tables
-from fastfeat.extraction import FailedFilesWarning, lock, run
+from fastfeat.errors import FailedFilesWarning
+from fastfeat.extraction import lock, outputs
 from tests.extraction.helpers import Slow, assert_same, part_files, write_wav
 
 
@@ -48,7 +49,7 @@ def test_pandas_opens_the_folder_and_finds_its_provenance(fleet, out):
 
 
 def test_slow_work_is_saved_as_it_goes(tmp_path, out, monkeypatch):
-    monkeypatch.setattr(run, "PART_SECONDS", 0.1)
+    monkeypatch.setattr(outputs, "PART_SECONDS", 0.1)
     ff.extract(write_wav(tmp_path / "one.wav", n=20_000), [Slow(0.03)], out=out, n_jobs=1)
     assert len(part_files(out)) >= 3
 

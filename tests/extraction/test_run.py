@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastfeat as ff
-from fastfeat.extraction import FailedFilesWarning, Settings, batch, read_windows, task
+from fastfeat.errors import FailedFilesWarning
+from fastfeat.extraction import Settings, batch, read_windows, task
 from fastfeat.io import open_recording
 from fastfeat.tables import feature_columns, read_table
 from tests.extraction.helpers import (
@@ -340,7 +341,7 @@ def test_a_file_is_parsed_once_for_all_the_rows_that_name_it(tmp_path, monkeypat
         opened.append(path)
         return open_recording(path, *arguments, **options)
 
-    monkeypatch.setattr("fastfeat.extraction.source.open_recording", counting)
+    monkeypatch.setattr("fastfeat.extraction.reader.open_recording", counting)
     monkeypatch.setattr("fastfeat.extraction.schedule.THREAD_SECONDS", 100.0)
     files = ff.scan(write_fleet(tmp_path, 3, channels=4))
     ff.extract(files.merge(pd.DataFrame({"channel": range(4)}), how="cross"), n_jobs=2)

@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import resample
 
 import fastfeat as ff
-from fastfeat.extraction import FailedFilesWarning
+from fastfeat.errors import FailedFilesWarning
 from fastfeat.training import raw
 
 

@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from fastfeat.extraction import parts
-from fastfeat.extraction.batch import positions, window_columns
-from fastfeat.extraction.manifest import sources_of
+from fastfeat.extraction.rows import window_rows
 from fastfeat.extraction.settings import Settings
-from fastfeat.extraction.source import Signal, canonical, digest
+from fastfeat.extraction.task import Signal
+from fastfeat.extraction.versions import canonical, digest
+from fastfeat.manifest.signals import sources_of
 from fastfeat.tables.files import is_table
 from fastfeat.tables.schema import (
     WINDOW_COLUMNS,
@@ -25,7 +26,7 @@ from fastfeat.tables.schema import (
 
 
 @dataclass(frozen=True)
-class Plan:
+class Job:
     settings: Settings
     sources: np.ndarray
     """A path or an array for each row."""
@@ -60,7 +61,7 @@ class Plan:
     @property
     def schema(self) -> pa.Schema:
         """The table's."""
-        computed = pa.table(window_columns([], positions([])[0], self.settings.columns))
+        computed = window_rows([], self.settings.columns)
         return pa.schema([*self.described.schema, *computed.schema], self.described.schema.metadata)
 
     def name(self, row: int) -> str:
@@ -84,7 +85,7 @@ class Plan:
         return [Signal(*values, *self.begun.get(values[0], ())) for values in fields]
 
     def identified(self) -> Self:
-        """The plan with hashes that tell, in a later run, which rows are new or have changed."""
+        """The job with hashes that tell, in a later run, which rows are new or have changed."""
         identities = np.empty(len(self), parts.IDENTITY)
         identities["file"] = _digests(canonical(map(self.name, range(len(self)))))
         channels = self.described["channel"].fill_null("").to_pylist()
@@ -100,7 +101,7 @@ class Plan:
         return replace(self, identities=identities)
 
     def alongside(self, schemas: Sequence[pa.Schema]) -> Self:
-        """The plan with columns and types that also hold the rows of earlier runs."""
+        """The job with columns and types that also hold the rows of earlier runs."""
         earlier = [pa.schema(list(schema)[: schema.names.index("start")]) for schema in schemas]
         try:
             shared = pa.unify_schemas(
@@ -115,7 +116,7 @@ class Plan:
             ) from error
 
     def only(self, rows: np.ndarray, begun: Mapping[int, tuple[int, int, int]]) -> Self:
-        """The plan for some of its rows, given in ascending order."""
+        """The job for some of its rows, given in ascending order."""
         return replace(
             self,
             sources=self.sources[rows],

@@ -1,88 +1,15 @@
 """A row of the manifest, opened: a file or an array, read a block of windows at a time."""
 
-import functools
-import hashlib
-import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from fastfeat._batch import as_signals
-from fastfeat._paths import is_url, locate
-from fastfeat._threads import ordered_map
-from fastfeat.errors import blame
+from fastfeat.extraction.versions import version
 from fastfeat.io import open_recording
 from fastfeat.signal.windowing import windows
-
-
-class Signal(NamedTuple):
-    """What a worker needs to know of a row, and which of its windows are wanted.
-
-    Windows are numbered in the table's order: every channel of one start, then the next start.
-    """
-
-    row: int
-    source: str | np.ndarray
-    channel: str | None
-    fs: float | None
-    rpm: float | None = None
-    geometry: str | None = None
-    identity: tuple[int, int, int] = (0, 0, 0)
-    first: int = 0
-    stop: int | None = None
-    version: int | None = None
-    """The version of the file that the windows before ``first`` came from."""
-
-
-def digest(*pieces: bytes | memoryview) -> int:
-    """64 bits that stay the same between processes and releases."""
-    state = hashlib.blake2b(digest_size=8)
-    for piece in pieces:
-        state.update(piece)
-    return int.from_bytes(state.digest(), "little")
-
-
-def canonical(names: Iterable[str]) -> Iterator[str]:
-    """One spelling for each file, whichever link to its folder was followed."""
-    real = functools.cache(os.path.realpath)
-    for name in (name.removeprefix("file://") for name in names):
-        folder, separator, base = name.rpartition(os.sep)
-        yield name if is_url(name) or not folder else real(folder) + separator + base
-
-
-def version(source: str | np.ndarray) -> int:
-    """A number that changes when a file does. An array's samples are part of its identity."""
-    if not isinstance(source, str):
-        return 0
-    with blame(source):
-        if is_url(path := source.removeprefix("file://")):
-            fs, name = locate(source)
-            fs.invalidate_cache(name)
-            return digest(str(fs.checksum(name)).encode())
-        status = os.stat(path)  # noqa: PTH116 (pathlib is slower)
-        # An odd factor, so that no change of size alone is lost.
-        return (status.st_mtime_ns + status.st_size * 0x9E3779B97F4A7C15) % 2**64
-
-
-def versions(sources: Sequence[str | np.ndarray]) -> tuple[list[int], list[bool]]:
-    """Each source's version, and whether it could be found."""
-
-    def look(source: str | np.ndarray) -> int | None:
-        with suppress(ValueError):
-            return version(source)
-        return None
-
-    remote = any(isinstance(source, str) and is_url(source) for source in sources)
-    found = list(ordered_map(look, sources, 16 if remote else 1))
-    return [number or 0 for number in found], [number is not None for number in found]
-
-
-def same_file(one: str | np.ndarray, other: str | np.ndarray) -> bool:
-    return isinstance(one, str) and isinstance(other, str) and one == other
 
 
 class _OpenFile:
@@ -100,7 +27,7 @@ class _OpenFile:
             self.reader.close()
 
 
-class Source:
+class SignalReader:
     """The channels that a row names. A row shares the open file of the one ``before`` it."""
 
     channels: Sequence[str]
@@ -110,21 +37,27 @@ class Source:
     _file: _OpenFile | None = None
     _latest: tuple[range, np.ndarray] | None = None
 
-    def __init__(self, signal: Signal, before: "Source | None" = None) -> None:
-        if isinstance(signal.source, str):
-            wanted = None if signal.channel is None else [signal.channel]
+    def __init__(
+        self,
+        source: str | np.ndarray,
+        channel: str | None,
+        fs: float | None,
+        before: "SignalReader | None" = None,
+    ) -> None:
+        if isinstance(source, str):
+            wanted = None if channel is None else [channel]
             file = before._file if before else None
-            if file and file.path == signal.source:
-                reader = file.reader.reselect(wanted, signal.fs)
+            if file and file.path == source:
+                reader = file.reader.reselect(wanted, fs)
             else:
-                file = _OpenFile(signal.source, signal.fs, wanted)
+                file = _OpenFile(source, fs, wanted)
                 reader = file.reader
             self._file, self._reader = file, reader
             self.version, self.opening = file.version, file.seconds
             fs, self.length, self.channels = reader.fs, reader.n_samples, wanted or reader.channels
         else:
-            self._array, self.channels = _array_channels(signal.source, signal.channel)
-            fs, self.length = signal.fs, self._array.shape[1]
+            self._array, self.channels = _array_channels(source, channel)
+            self.length = self._array.shape[1]
         if fs is None:
             raise ValueError("its sample rate is not known: give it with --fs, or in an fs column")
         self.fs = fs

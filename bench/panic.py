@@ -25,7 +25,8 @@ from threadpoolctl import threadpool_limits
 
 import fastfeat as ff
 from bench.timing import cpu_name, data_folder
-from fastfeat.models.mixture import MDA, named
+from fastfeat.models import make_model
+from fastfeat.models.mixture import MDA
 from fastfeat.tables import feature_columns
 
 FOLDS = 5
@@ -64,9 +65,9 @@ def methods() -> dict[str, BaseEstimator]:
     )
     return {
         "mda": LeastTrainingError([MDA(count, covariance="diag") for count in range(1, 10)]),
-        "mclust": named("mclust"),
-        "rebmix": named("rebmix"),
-        "rebmix&em": named("rebmix-em"),
+        "mclust": make_model("mclust"),
+        "rebmix": make_model("rebmix"),
+        "rebmix&em": make_model("rebmix-em"),
         "knn": make_pipeline(StandardScaler(), LeastTrainingError(neighbours)),
         "svm": make_pipeline(StandardScaler(), SVC(gamma="auto")),
         "nnet": make_pipeline(StandardScaler(), network),

@@ -10,7 +10,6 @@ from pathlib import Path
 import fastfeat as ff
 from bench.timing import cpu_name, data_folder
 from fastfeat.evaluation.protocols import CWRU_FILES
-from fastfeat.training import raw_inputs
 
 PUBLISHED = {"wdcnn": 0.632, "wdcnn-spectrum": 0.709, "wdcnn-envelope": 0.745}
 
@@ -25,9 +24,7 @@ def run_protocol(published: dict[str, float | None], description: str, splits: i
     recordings = ff.datasets.cwru(data_folder() / "cwru")
     recordings = recordings[recordings["file"].isin(CWRU_FILES)]
     for name, figure in published.items():
-        table, X, model = raw_inputs(recordings, name)
-        print(f"Input for {name} ready after {time.process_time():.0f} s of CPU", flush=True)
-        result = ff.evaluate(table, model, "cwru", n_splits=options.splits, X=X, name=name)
+        result = ff.evaluate(recordings, name, "cwru", n_splits=options.splits)
         print(f"{result}\nPublished macro AUROC: {figure or 'none'}\n", flush=True)
         if options.reports:
             options.reports.mkdir(parents=True, exist_ok=True)

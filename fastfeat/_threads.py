@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -71,3 +71,10 @@ def checkpoint() -> None:
     for abandoned in getattr(_worker, "watched", ()):
         if abandoned.is_set():
             raise CancelledError
+
+
+def native_threads(n_jobs: int | None) -> AbstractContextManager[object]:
+    """Hold BLAS and PyTorch to ``n_jobs`` threads. With None they choose for themselves."""
+    from threadpoolctl import threadpool_limits
+
+    return nullcontext() if n_jobs is None else threadpool_limits(thread_count(n_jobs))

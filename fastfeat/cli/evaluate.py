@@ -1,12 +1,16 @@
 """``fastfeat evaluate``."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import fastfeat as ff
-from fastfeat.cli.options import Flag, Jobs
+from fastfeat._paths import suffix
+from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
 from fastfeat.cli.output import check_outputs, progress_bar, write_json
-from fastfeat.models.names import NETWORKS, check_name
+from fastfeat.signal.quality import DROP_FLAGS
+
+if TYPE_CHECKING:
+    from fastfeat.evaluation import Evaluation
 
 
 def evaluate(
@@ -23,17 +27,15 @@ def evaluate(
     ladder: bool | None = None,
     curve: bool | None = None,
     false_alarm_rate: float = 0.05,
-    drop_flags: str = "nonfinite,flat,dropout",
+    drop_flags: str = ",".join(DROP_FLAGS),
     predictions: Path | None = None,
-    dataset: str | None = None,
-    assets: str | None = None,
     window: str | None = None,
-    fs: float | None = None,
     seed: int = 0,
     jobs: Jobs = None,
     save_splits: Path | None = None,
     report: Path | None = None,
     json: Path | None = None,
+    known: Known = NOTHING_KNOWN,
 ) -> None:
     """Audit a table, and score a model on bearings that it has never seen.
 
@@ -71,14 +73,8 @@ def evaluate(
         Leave out the windows that have one of these quality flags.
     predictions
         Score this file in place of a model. Its columns are split, row and one for each label.
-    dataset
-        For a network on recordings: the public data set that they are, such as cwru.
-    assets
-        For a network on recordings: a sheet with more columns, such as one row for each bearing.
     window
         For a network on recordings: samples (4096) or a duration (250ms). By default 1s.
-    fs
-        For a network on recordings: the sample rate in Hz, for files that do not state it.
     seed
         Seeds the splits and the model.
     save_splits
@@ -88,61 +84,55 @@ def evaluate(
     json
         Write the scores, the audit and the settings here.
     """
-    names = [check_name(name) for name in model.split(",")]
-    networks = [name for name in names if name in NETWORKS]
-    recordings: dict[str, Any] = {"dataset": dataset, "assets": assets, "window": window, "fs": fs}
-    if not networks and any(value is not None for value in recordings.values()):
+    from fastfeat.evaluation.trial import usual_splits
+    from fastfeat.models.names import NETWORKS, checked_model
+
+    names = [checked_model(name) for name in model.split(",")]
+    only_networks = NETWORKS.keys() >= set(names)
+    if not only_networks and (window or known != NOTHING_KNOWN):
         raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
     if predictions and (model != "default" or features or tune or nested or ladder or curve):
         raise ValueError("--predictions takes the place of a model: leave out the model's options")
-    check_outputs(
-        [table, cv, predictions, assets], save_splits=save_splits, report=report, json=json
-    )
+    if test_bearings is not None and cv not in (None, "bearing"):
+        raise ValueError(f"--test-bearings goes with --cv bearing, not with --cv {cv}")
+    inputs = [table, cv, predictions, known.assets]
+    check_outputs(inputs, save_splits=save_splits, report=report, json=json)
 
-    if networks and n_splits is None and not (cv or "").lower().endswith(".json"):
-        from fastfeat.training.fitting import NETWORK_SPLITS
-
-        n_splits = NETWORK_SPLITS
-    shared: dict[str, Any] = {"cv": cv, "n_splits": n_splits, "seed": seed}
+    # Models are compared on the same splits, so the slowest one sets their number.
+    count = min(map(usual_splits, names)) if n_splits is None else n_splits
+    shared: dict[str, Any] = {"false_alarm_rate": false_alarm_rate, "drop_flags": drop_flags}
     if test_bearings is not None:
-        if cv not in (None, "bearing"):
-            raise ValueError(f"--test-bearings goes with --cv bearing, not with --cv {cv}")
-        count = 100 if n_splits is None else n_splits
-        splitter = ff.BearingSplit(count, test_size=test_bearings, random_state=seed)
-        shared |= {"cv": splitter, "n_splits": None}
-    shared |= {"false_alarm_rate": false_alarm_rate, "drop_flags": drop_flags}
+        shared["cv"] = ff.BearingSplit(count, test_size=test_bearings, random_state=seed)
+    else:
+        shared |= {"cv": cv, "n_splits": n_splits if suffix(cv or "") == ".json" else count}
+    source = table if known == NOTHING_KNOWN else ff.datasets.resolve_source(table, **vars(known))
 
-    results: list[Any] = []
+    results: list[Evaluation] = []
     for name in [] if predictions else names:
+        wanted = bool(report) and name not in NETWORKS
         with progress_bar(name) as progress:
-            running: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
-            inputs: tuple[Any, Any, Any] = (table, None, name)
-            if name in networks:
-                inputs = ff.training.raw_inputs(table, name, seed=seed, **running, **recordings)
-            rows, X, estimator = inputs
-            for_report = bool(report) and name not in networks
-            results.append(
-                ff.evaluate(
-                    rows,
-                    estimator,
-                    X=X,
-                    name=name,
-                    features=None if name in networks and networks != names else features,
-                    tune=tune or nested,
-                    nested=nested,
-                    ladder=not results and (for_report if ladder is None else ladder),
-                    curve=not results and (for_report if curve is None else curve),
-                    **running,
-                    **shared,
-                )
+            result = ff.evaluate(
+                source,
+                name,
+                features=features if only_networks or name not in NETWORKS else None,
+                window=window,
+                tune=tune or nested,
+                nested=nested,
+                ladder=not results and (wanted if ladder is None else ladder),
+                curve=not results and (wanted if curve is None else curve),
+                seed=seed,
+                n_jobs=jobs,
+                progress=progress,
+                **shared,
             )
+        results.append(result)
     if predictions:
-        results.append(ff.evaluation.score_predictions(table, predictions, **shared))
+        results.append(ff.evaluation.score_predictions(table, predictions, seed=seed, **shared))
     _show(results, save_splits, report, json)
 
 
 def _show(
-    results: list[Any], save_splits: Path | None, report: Path | None, json: Path | None
+    results: list["Evaluation"], save_splits: Path | None, report: Path | None, json: Path | None
 ) -> None:
     first, *others = results
     print(first)

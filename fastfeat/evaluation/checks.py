@@ -11,7 +11,7 @@ from fastfeat.errors import some_of
 from fastfeat.evaluation.labels import HEALTHY
 from fastfeat.evaluation.layout import RECORDING_COLUMNS, Layout
 from fastfeat.evaluation.roc import Roc
-from fastfeat.evaluation.study import Study
+from fastfeat.evaluation.study import Study, Table, as_table
 
 FEW_BEARINGS = 3
 # A metadata column is reported when it alone reaches this AUROC for a class.
@@ -49,6 +49,13 @@ class Audit:
 
     def __str__(self) -> str:
         return "\n".join([self.classes.to_string(), *self.warnings, *self.passed])
+
+
+def audit(table: Table) -> Audit:
+    """Check a table as ``evaluate`` does, without fitting anything."""
+    table = as_table(table)
+    study = Study.of(table, [])
+    return run_audit(table, study, study.layout)
 
 
 def run_audit(table: pd.DataFrame, study: Study, layout: Layout) -> Audit:

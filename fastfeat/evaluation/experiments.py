@@ -8,12 +8,12 @@ import pandas as pd
 
 from fastfeat.evaluation.fitting import fit_rows
 from fastfeat.evaluation.layout import Layout, combine
+from fastfeat.evaluation.parallel import Fits
 from fastfeat.evaluation.plan import Plan
 from fastfeat.evaluation.roc import macro_auroc
 from fastfeat.evaluation.splits import TRAIN, Split, lacking
 from fastfeat.evaluation.study import Study
 from fastfeat.evaluation.tuning import holdout_score
-from fastfeat.evaluation.workers import Workers
 
 RUNGS = (
     "unseen bearings",
@@ -26,10 +26,10 @@ HELD_WINDOWS = 0.25
 MAX_CURVE_POINTS = 6
 
 
-def run_ladder(workers: Workers, estimator: Any, plan: Plan, seed: int) -> pd.DataFrame:
+def run_ladder(fits: Fits, estimator: Any, plan: Plan, seed: int) -> pd.DataFrame:
     """Macro AUROC with a row for each split and a column for each rung that the table allows."""
-    job = partial(_climb, workers.study, estimator, seed)
-    scores = workers.map(job, list(enumerate(plan.splits)), estimator)
+    job = partial(_climb, fits.study, estimator, seed)
+    scores = fits.map(job, list(enumerate(plan.splits)), estimator)
     return pd.DataFrame(scores, columns=RUNGS).dropna(axis=1, how="all").rename_axis("split")
 
 
@@ -43,12 +43,12 @@ def curve_sizes(plan: Plan) -> list[int]:
     return np.unique(np.geomspace(1, most, MAX_CURVE_POINTS).round().astype(int)).tolist()
 
 
-def run_curve(workers: Workers, estimator: Any, plan: Plan, seed: int) -> pd.DataFrame:
+def run_curve(fits: Fits, estimator: Any, plan: Plan, seed: int) -> pd.DataFrame:
     """Macro AUROC with a row for each split and a column for each number of bearings a class."""
     sizes = curve_sizes(plan)
     jobs = [(number, split, size) for number, split in enumerate(plan.splits) for size in sizes]
-    job = partial(_train_on_fewer, workers.study, estimator, seed)
-    scores = np.reshape(workers.map(job, jobs, estimator), (-1, len(sizes)))
+    job = partial(_train_on_fewer, fits.study, estimator, seed)
+    scores = np.reshape(fits.map(job, jobs, estimator), (-1, len(sizes)))
     curve = pd.DataFrame(scores, columns=pd.Index(sizes, name="training bearings a class"))
     return curve.dropna(axis=1, how="all").rename_axis("split")
 

@@ -1,12 +1,9 @@
-"""Choose a model and its columns, and fit it so that nothing inside it can leak."""
+"""Fit a model on some rows, so that nothing inside it can leak."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
@@ -14,70 +11,12 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.splits import BearingSplit, Splitter
-from fastfeat.evaluation.study import DROP_FLAGS, Study, Table, as_table, select_columns
+from fastfeat.evaluation.study import Study
 from fastfeat.models.labelled import LabelModel
-from fastfeat.models.names import NETWORKS, default_model, make_model
 
 INNER_SPLITS = 5
 # These predict every training row once, so their test sides must not overlap.
 NEED_FOLDS = (CalibratedClassifierCV, StackingClassifier)
-
-
-def fit_model(
-    table: Table,
-    model: Any = None,
-    *,
-    features: str | Sequence[str] | None = None,
-    X: ArrayLike | None = None,
-    drop_flags: Sequence[str] = DROP_FLAGS,
-    seed: int = 0,
-) -> LabelModel:
-    """Fit on every usable row, just as ``evaluate`` fits on each training side.
-
-    The parameters are those of ``evaluate``. The result has ``labels``, ``columns``, and
-    ``decision_function`` and ``predict_proba`` for an array of those columns.
-    """
-    study, estimator = prepare(as_table(table), model, features, X, drop_flags, seed)
-    study.layout.require_two_classes()
-    return fit_rows(study, estimator, np.flatnonzero(study.layout.signal >= 0))
-
-
-def prepare(
-    table: pd.DataFrame,
-    model: Any,
-    features: str | Sequence[str] | None,
-    X: ArrayLike | None,
-    drop_flags: Sequence[str],
-    seed: int,
-) -> tuple[Study, Any]:
-    """The study of a table, and the unfitted, seeded estimator that ``model`` stands for."""
-    if X is not None and features is not None:
-        raise ValueError("X replaces the feature columns: pass X or features, not both")
-    if X is None and isinstance(model, str) and model in NETWORKS:
-        raise ValueError(
-            f"{model!r} reads raw windows, not features: pass them as X, or give "
-            "`fastfeat evaluate` the recordings"
-        )
-    if "bearing" not in table:
-        Layout.of(table)
-    columns = select_columns(table, features) if X is None else []
-    if model is None or (isinstance(model, str) and model == "default"):
-        estimator, preferred = default_model(columns)
-        columns = preferred if features is None else columns
-    elif isinstance(model, str):
-        estimator = make_model(model, seed)
-    elif isinstance(model, type) or not hasattr(model, "fit"):
-        raise ValueError(f"model must be a name or a scikit-learn classifier object, got {model!r}")
-    else:
-        estimator = clone(model)
-        unseeded = [
-            name
-            for name, value in estimator.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        if unseeded:
-            estimator.set_params(**dict.fromkeys(unseeded, seed))
-    return Study.of(table, columns, X, drop_flags), estimator
 
 
 def fit_rows(study: Study, estimator: Any, rows: np.ndarray) -> LabelModel:

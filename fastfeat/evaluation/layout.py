@@ -36,16 +36,7 @@ class Layout:
         cls, table: pd.DataFrame, y: ArrayLike | None = None, usable: np.ndarray | None = None
     ) -> Self:
         """The layout of a table. ``y`` replaces its labels, and only ``usable`` rows count."""
-        if "bearing" not in table:
-            raise ValueError(
-                "the table has no 'bearing' column, so one bearing could end up in both training "
-                "and test: add a column that names the physical part (never the file)"
-            )
-        if y is None and "label" not in table:
-            raise ValueError(
-                "the table has no 'label' column: add one that holds 'healthy', a fault's name, "
-                "or several joined by '+'"
-            )
+        require_columns(table, labelled=y is None)
         bearing, bearings = encode_names(table["bearing"])
         target, classes = encode_targets(table["label"] if y is None else y)
         if len(target) != len(table):
@@ -154,6 +145,19 @@ class Layout:
     def bearing_names(self, signals: np.ndarray) -> list[str]:
         """The bearings of the signals that a mask picks."""
         return [self.bearings[code] for code in np.unique(self.bearing[signals])]
+
+
+def require_columns(table: pd.DataFrame, *, labelled: bool = True) -> None:
+    if "bearing" not in table:
+        raise ValueError(
+            "the table has no 'bearing' column, so one bearing could end up in both training "
+            "and test: add a column that names the physical part (never the file)"
+        )
+    if labelled and "label" not in table:
+        raise ValueError(
+            "the table has no 'label' column: add one that holds 'healthy', a fault's name, "
+            "or several joined by '+'"
+        )
 
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastfeat._arguments import one_of, whole
 from fastfeat.evaluation.layout import Layout
-from fastfeat.evaluation.splits import PATIENCE, TEST, TRAIN, Split, Splitter
+from fastfeat.evaluation.splits import N_SPLITS, PATIENCE, TEST, TRAIN, Split, Splitter
 
 LEAKY = ("window", "recording", "condition")
 TEST_SHARE = 1 / 3
@@ -24,7 +24,7 @@ class LeakySplit(Splitter):
         The seed.
     """
 
-    def __init__(self, by: str, n_splits: int = 100, *, random_state: int | None = 0) -> None:
+    def __init__(self, by: str, n_splits: int = N_SPLITS, *, random_state: int | None = 0) -> None:
         self.by = one_of("by", by, LEAKY)
         self.n_splits = whole("n_splits", n_splits)
         self.random_state = random_state

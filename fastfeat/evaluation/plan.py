@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fastfeat._paths import suffix
 from fastfeat.evaluation.layout import Layout
 from fastfeat.evaluation.leaky import LEAKY, LeakySplit
 from fastfeat.evaluation.protocols import N_TUNING, PROTOCOLS, Protocol
 from fastfeat.evaluation.split_file import read_splits
-from fastfeat.evaluation.splits import LEAKING, TEST, TRAIN, BearingSplit, Split, Splitter
+from fastfeat.evaluation.splits import LEAKING, N_SPLITS, TEST, TRAIN, BearingSplit, Split, Splitter
 
 SCHEMES = ("bearing", *PROTOCOLS, *LEAKY)
 
@@ -77,14 +78,18 @@ class Plan:
         return digest.hexdigest()[:16]
 
 
-def make_plan(layout: Layout, cv: Any, n_splits: int | None = None, seed: int = 0) -> Plan:
-    """The plan for ``cv``, as ``evaluate`` documents it."""
+def make_plan(
+    layout: Layout, cv: Any, n_splits: int | None, seed: int, usual: int = N_SPLITS
+) -> Plan:
+    """The plan for ``cv``, as ``evaluate`` documents it. ``usual`` is the default ``n_splits``."""
     layout.require_two_classes()
     notes: list[str] = []
     if isinstance(cv, int | np.integer):
         cv, n_splits = None, int(cv)
     if cv is None or (isinstance(cv, str) and cv in SCHEMES):
-        cv = _named(layout, cv, 100 if n_splits is None else n_splits, seed, notes)
+        cv = _named(layout, cv, usual if n_splits is None else n_splits, seed, notes)
+    elif isinstance(cv, str | os.PathLike) and suffix(os.fspath(cv)) != ".json":
+        raise ValueError(f"cv must be {', '.join(SCHEMES)} or a .json file of splits, got {cv!r}")
     elif n_splits is not None:
         raise ValueError("n_splits goes with a named scheme: a splitter or a file sets its own")
 
@@ -93,10 +98,6 @@ def make_plan(layout: Layout, cv: Any, n_splits: int | None = None, seed: int = 
         if len(splits) < cv.n_splits and not getattr(cv, "tuning", False):
             notes.append(f"Only {len(splits)} distinct splits exist, and each is used once.")
     elif isinstance(cv, str | os.PathLike):
-        if not os.fspath(cv).lower().endswith(".json"):
-            raise ValueError(
-                f"cv must be {', '.join(SCHEMES)} or a .json file of splits, got {cv!r}"
-            )
         name, splits = "saved splits", _given(layout, read_splits(cv, layout))
     elif hasattr(cv, "split"):
         name, splits = type(cv).__name__, _given(layout, _foreign(cv, layout))

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastfeat._arguments import whole
 from fastfeat.errors import blame
 from fastfeat.evaluation.checks import run_audit
 from fastfeat.evaluation.plan import Plan, make_plan
 from fastfeat.evaluation.result import Evaluation
-from fastfeat.evaluation.roc import score_rows
-from fastfeat.evaluation.run import check_options, run_settings
-from fastfeat.evaluation.study import DROP_FLAGS, Study, Table, as_table
+from fastfeat.evaluation.roc import FALSE_ALARM_RATE, check_false_alarm_rate, score_rows
+from fastfeat.evaluation.run import run_settings
+from fastfeat.evaluation.study import Study, Table, as_table
 from fastfeat.io import sheet
 from fastfeat.models.labelled import log_odds
+from fastfeat.signal.quality import DROP_FLAGS
 from fastfeat.tables import feature_columns
 
 
@@ -25,7 +27,7 @@ def score_predictions(
     cv: Any = None,
     *,
     n_splits: int | None = None,
-    false_alarm_rate: float = 0.05,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
     drop_flags: Sequence[str] = DROP_FLAGS,
     name: str | None = None,
     seed: int = 0,
@@ -43,7 +45,8 @@ def score_predictions(
         The splits they were made on, usually the file that ``save_splits`` wrote. This and the
         other parameters are those of ``evaluate``.
     """
-    check_options(false_alarm_rate, seed)
+    check_false_alarm_rate(false_alarm_rate)
+    whole("seed", seed, minimum=0)
     table = as_table(table)
     study = Study.of(table, feature_columns(table), drop_flags=drop_flags)
     plan = make_plan(study.layout, cv, n_splits, seed)

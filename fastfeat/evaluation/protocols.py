@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfeat._arguments import one_of, whole
 from fastfeat.evaluation.layout import Layout
-from fastfeat.evaluation.splits import LEAKING, TEST, TRAIN, BearingSplit, Split, Splitter
+from fastfeat.evaluation.splits import LEAKING, N_SPLITS, TEST, TRAIN, BearingSplit, Split, Splitter
 
 PROTOCOLS = {"cwru": "CWRU", "uored": "UORED", "paderborn": "Paderborn", "hust": "HUST"}
 N_TUNING = 5
@@ -52,7 +52,7 @@ class Protocol(Splitter):
     """
 
     def __init__(
-        self, name: str, n_splits: int = 100, *, tuning: bool = False, random_state: int = 0
+        self, name: str, n_splits: int = N_SPLITS, *, tuning: bool = False, random_state: int = 0
     ) -> None:
         self.name = one_of("the protocol", name, PROTOCOLS)
         self.n_splits = whole("n_splits", n_splits)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fastfeat._paths import PathLike
+from fastfeat.evaluation import summary
 from fastfeat.evaluation.checks import Audit
-from fastfeat.evaluation.interval import LEVEL, Jackknife
+from fastfeat.evaluation.interval import Jackknife
 from fastfeat.evaluation.plan import Plan
 from fastfeat.evaluation.roc import SplitScores
 from fastfeat.evaluation.split_file import write_splits
 
-FORMAT = 1
 DETECTION = "any fault"
 
 
@@ -172,46 +172,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the ROC curves, as plain values. ``std`` is over splits."""
-        scores = self.scores
-
-        def summary(position: int) -> dict[str, Any]:
-            mean, std, low, high, rate = scores.iloc[position].tolist()
-            return {"mean": mean, "std": std, "interval": [low, high], "detection_rate": rate}
-
-        def by_column(table: pd.DataFrame | None) -> dict[str, Any] | None:
-            if table is None:
-                return None
-            return {str(k): {"mean": v.mean(), "std": v.std(ddof=0)} for k, v in table.items()}
-
-        tuning = None if self.tuning is None else self.tuning.astype({"settings": str})
-        return {
-            "format": FORMAT,
-            "model": self.model,
-            "scheme": self.plan.name,
-            "leaky": self.leaky,
-            "n_splits": self.n_splits,
-            "labels": self.labels,
-            "macro_auroc": summary(0) | {"values": self.macro_auroc.tolist()},
-            "auroc": {label: summary(1 + index) for index, label in enumerate(self.labels)},
-            "detection": summary(-1) if self.has_detection else None,
-            "interval_level": LEVEL,
-            "false_alarm_rate": self.false_alarm_rate,
-            "confusion": self.confusion.to_dict("index"),
-            "by_bearing": self.by_bearing.to_dict("records"),
-            "ladder": by_column(self.ladder),
-            "curve": by_column(self.curve),
-            "tuning": None if tuning is None else tuning.to_dict("records"),
-            "audit": {
-                "warnings": self.audit.warnings,
-                "passed": self.audit.passed,
-                "classes": self.audit.classes.to_dict("index"),
-                "copies": self.audit.copies.to_dict("records"),
-                "metadata": self.audit.metadata.to_dict("index"),
-            },
-            "rows": self.rows | {"left_out_per_split": self.plan.left_out().tolist()},
-            "notes": self.notes,
-            "settings": self.settings,
-        }
+        return summary.as_dict(self)
 
     @property
     def headline(self) -> str:
@@ -237,23 +198,7 @@ class Evaluation:
         return f"<Evaluation: {self.headline}>"
 
     def __str__(self) -> str:
-        headings = ["AUROC", "sd", "95% from", "to", f"found at {self.false_alarm_rate:.3g} FPR"]
-        blocks = [
-            "\n".join(filter(None, [self.headline, self.leak_warning])),
-            self.scores.to_string(header=headings, float_format="{:.3f}".format, col_space=7),
-        ]
-        for title, table in (("Test set", self.ladder), ("Training bearings a class", self.curve)):
-            if table is not None:
-                means = pd.DataFrame({"macro AUROC": table.mean(), "sd": table.std(ddof=0)})
-                if table is self.ladder:
-                    means.index = [means.index[0], *(f"{rung} (leaky)" for rung in means.index[1:])]
-                means = means.rename_axis(index=None, columns=title)
-                blocks.append(means.to_string(float_format="{:.3f}".format))
-        worst = self.by_bearing[self.by_bearing["auroc"] < 0.9995].head(3)
-        weakest = ", ".join(f"{row.bearing} ({row.auroc:.2f})" for row in worst.itertuples())
-        lines = [f"Weakest bearings, by AUROC: {weakest}."] if weakest else []
-        lines += [*self.notes, *(f"Audit: {warning}" for warning in self.audit.warnings)]
-        return "\n\n".join([*blocks, "\n".join(lines)])
+        return summary.as_text(self)
 
     def _interval(self, question: int | None) -> tuple[float, float]:
         layout = self.plan.layout
@@ -290,31 +235,3 @@ class Evaluation:
                     totals[name] = np.zeros((n_units, *part.shape[1:]), dtype=part.dtype)
                 totals[name][split.units] += part
         return totals
-
-
-def compare(baseline: Evaluation, *others: Evaluation) -> pd.DataFrame:
-    """Compare models split by split with the first one.
-
-    Returns
-    -------
-    DataFrame
-        For each model: its macro AUROC and spread, its ``difference`` from the baseline with a
-        95% interval (``low``, ``high``) that resamples bearings, the share of splits it ``wins``
-        (ties count half), and whether the splits are ``leaky``.
-    """
-    rows = []
-    for result in (baseline, *others):
-        if result.plan.digest() != baseline.plan.digest():
-            raise ValueError(
-                f"{result.model} and {baseline.model} were scored on different splits or rows: "
-                "evaluate both on one table with the same cv, n_splits and seed"
-            )
-        gain = result.jackknife() - baseline.jackknife()
-        wins = np.sign(gain.values).mean() / 2 + 0.5
-        own = result.macro_auroc.mean(), result.macro_auroc.std()
-        rows.append((*own, gain.values.mean(), *gain.difference_interval(), wins, result.leaky))
-    return pd.DataFrame(
-        rows,
-        index=pd.Index([result.model for result in (baseline, *others)], name="model"),
-        columns=["macro_auroc", "std", "difference", "low", "high", "wins", "leaky"],
-    )

@@ -8,6 +8,7 @@ from fastfeat.evaluation.layout import Layout
 
 # Curves are kept at these false-alarm rates, so that splits can be averaged.
 FALSE_ALARM_GRID = np.linspace(0, 1, 201)
+FALSE_ALARM_RATE = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Roc:
     def detection_rate(self, false_alarm_rate: float) -> float:
         """The most that any threshold detects without passing ``false_alarm_rate``."""
         return self.detections[np.searchsorted(self.false_alarms, false_alarm_rate, "right") - 1]
+
+
+def check_false_alarm_rate(rate: float) -> None:
+    if not 0 <= rate < 1:
+        raise ValueError(
+            f"false_alarm_rate must be a share from 0 to 1, such as 0.05, got {rate!r}"
+        )
 
 
 def macro_auroc(truth: np.ndarray, scores: np.ndarray) -> float:

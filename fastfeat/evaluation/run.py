@@ -11,29 +11,32 @@ import pandas as pd
 import scipy
 import sklearn
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 
 import fastfeat
-from fastfeat._arguments import whole
 from fastfeat._threads import Progress
-from fastfeat.evaluation.checks import Audit, run_audit
+from fastfeat.evaluation.checks import run_audit
 from fastfeat.evaluation.experiments import curve_sizes, run_curve, run_ladder
-from fastfeat.evaluation.fitting import fit_rows, prepare
+from fastfeat.evaluation.fitting import fit_rows
+from fastfeat.evaluation.parallel import Fits
 from fastfeat.evaluation.plan import Plan, make_plan
-from fastfeat.evaluation.protocols import Protocol
 from fastfeat.evaluation.result import Evaluation
-from fastfeat.evaluation.roc import SplitScores, score_rows
+from fastfeat.evaluation.roc import (
+    FALSE_ALARM_RATE,
+    SplitScores,
+    check_false_alarm_rate,
+    score_rows,
+)
 from fastfeat.evaluation.splits import Split
-from fastfeat.evaluation.study import DROP_FLAGS, Study, Table, as_table
+from fastfeat.evaluation.study import Study, Table
+from fastfeat.evaluation.trial import Trial, prepare, usual_splits
 from fastfeat.evaluation.tuning import (
-    Settings,
-    candidates_of,
+    Parameters,
+    plan_search,
     tune_inside,
     tune_once,
-    unpack_search,
     with_settings,
 )
-from fastfeat.evaluation.workers import Workers
+from fastfeat.signal.quality import DROP_FLAGS
 from fastfeat.tables.schema import stored_settings
 
 # The experiments refit the model several times a split.
@@ -48,11 +51,12 @@ def evaluate(
     n_splits: int | None = None,
     features: str | Sequence[str] | None = None,
     X: ArrayLike | None = None,
+    window: int | str | None = None,
     tune: Any = None,
     nested: bool = False,
     ladder: bool = False,
     curve: bool = False,
-    false_alarm_rate: float = 0.05,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
     drop_flags: Sequence[str] = DROP_FLAGS,
     name: str | None = None,
     seed: int = 0,
@@ -67,7 +71,8 @@ def evaluate(
     Parameters
     ----------
     table : DataFrame or path
-        One row a window, with ``bearing``, ``label`` and features named ``family__name``.
+        One row a window, with ``bearing``, ``label`` and features named ``family__name``. A
+        network reads the windows again from the table's files, or takes the recordings themselves.
     model : str or classifier, optional
         A name from ``fastfeat.models.names.MODELS``, or any scikit-learn classifier. A search
         inside it gets bearing-wise splits. The default is logistic regression, on the ``faults``
@@ -78,11 +83,13 @@ def evaluate(
         "condition"), any splitter, (train, test) pairs of row positions, or a saved .json file.
         Splits that leak are marked.
     n_splits : int, optional
-        The number of splits of the default or a named scheme, 100 by default.
+        The number of splits of the default or a named scheme: 100, or 10 for a network.
     features : str or list of str, optional
         Families ("stats"), columns or patterns ("stats__*_factor") for the model to read.
     X : array, optional
         Replaces the feature columns: anything with one leading row for each row of the table.
+    window : int or str, default "1s"
+        For a network on recordings, as in ``extract``.
     tune : True or dict, optional
         A grid of the model's parameters, or True for a named model's own. The best setting on a
         few splits set aside for tuning is scored on the others.
@@ -109,84 +116,84 @@ def evaluate(
     >>> evaluate(table, cv=ff.BearingSplit(n_splits=20)).macro_auroc.shape
     (20,)
     """
-    check_options(false_alarm_rate, seed)
-    table = as_table(table)
-    study, estimator = prepare(table, model, features, X, drop_flags, seed)
-    plan = make_plan(study.layout, cv, n_splits, seed)
-    findings = run_audit(table, study, plan.layout)
-    notes = [*study.notes, *plan.notes]
+    check_false_alarm_rate(false_alarm_rate)
+    trial = prepare(
+        table,
+        model,
+        features=features,
+        X=X,
+        drop_flags=drop_flags,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+        window=window,
+    )
+    plan = make_plan(trial.study.layout, cv, n_splits, seed, usual_splits(trial.estimator))
+    result = score(
+        trial,
+        plan,
+        Fits(trial.study, n_jobs, progress),
+        tune,
+        nested,
+        ladder,
+        curve,
+        false_alarm_rate,
+    )
+    return replace(result, model=name) if name else result
 
+
+def score(
+    trial: Trial,
+    plan: Plan,
+    fits: Fits,
+    tune: Any = None,
+    nested: bool = False,
+    ladder: bool = False,
+    curve: bool = False,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+) -> Evaluation:
+    """Audit a trial, and fit and score its model on each split of ``plan``."""
+    study, seed = trial.study, trial.seed
+    findings = run_audit(trial.table, study, plan.layout)
+    search, plan = plan_search(trial.estimator, trial.name, plan, tune, nested)
+    estimator, notes = search.estimator, [*study.notes, *plan.notes]
     if (ladder or curve) and plan.leak:
         ladder = curve = False
         notes.append("The ladder and the curve were not run: they need bearing-wise splits.")
-
-    candidates = candidates_of(tune, model)
-    if nested and not candidates:
-        raise ValueError("nested=True needs settings to choose from: pass tune=True or a grid")
-    on_cwru = isinstance(plan.splitter, Protocol) and plan.splitter.name == "cwru"
-    if on_cwru and not candidates:
-        estimator, candidates = unpack_search(estimator)
-        nested = bool(candidates)
-    if on_cwru and nested:
-        nested = False
-        notes.append("CWRU trains on one healthy bearing, so tuning used its published folds.")
-    tuning_splits: list[Split] = []
-    if candidates and not nested:
-        plan, tuning_splits = plan.set_aside_tuning()
-
-    workers = Workers(study, n_jobs, progress)
-    brief = (
-        plan
-        if workers.is_quick(estimator)
-        else replace(plan, splits=plan.splits[:EXPERIMENT_SPLITS])
+    brief = replace(
+        plan, splits=plan.splits[: None if fits.is_quick(estimator) else EXPERIMENT_SPLITS]
     )
-    workers.total = len(plan.splits) + len(candidates) * len(tuning_splits)
-    workers.total += len(brief.splits) * (ladder + (len(curve_sizes(plan)) if curve else 0))
+    fits.total = len(plan.splits) + len(search.candidates) * len(search.splits)
+    fits.total += len(brief.splits) * (ladder + (len(curve_sizes(plan)) if curve else 0))
 
-    tuning = None
-    if tuning_splits:
-        tuning = tune_once(workers, estimator, candidates, tuning_splits)
+    tuning, inside = None, search.candidates
+    if search.splits:
+        tuning, inside = tune_once(fits, search), []
         estimator = with_settings(estimator, tuning["settings"][0])
-        notes.append(f"Tuned on {len(tuning_splits)} other splits: {tuning['settings'][0]}.")
-    job = partial(_run_split, study, estimator, candidates if nested else [], false_alarm_rate)
-    scores, losses, choices = zip(*workers.map(job, plan.splits, estimator), strict=True)
-    settings = {"model": _spell_out(estimator), "columns": list(study.columns)}
-    if nested:
+        notes.append(f"Tuned on {len(search.splits)} other splits: {tuning['settings'][0]}.")
+    job = partial(_run_split, study, estimator, inside, false_alarm_rate)
+    scores, losses, choices = zip(*fits.map(job, plan.splits, estimator), strict=True)
+    settings = {"model": " ".join(repr(estimator).split()), "columns": list(study.columns)}
+    if inside:
         tuning = pd.DataFrame({"split": range(len(choices)), "settings": choices})
         usual = max(choices, key=choices.count)
         estimator = with_settings(estimator, usual)
         notes.append(f"Tuned inside each training side, most often to {usual}.")
 
     return Evaluation(
-        model=name or _name_of(model),
+        model=trial.name,
         plan=plan,
         split_scores=list(scores),
         false_alarm_rate=false_alarm_rate,
         audit=findings,
         rows=study.rows,
         notes=notes,
-        settings=settings | run_settings(table, plan, seed),
+        settings=settings | run_settings(trial.table, plan, seed),
         tuning=tuning,
-        ladder=run_ladder(workers, estimator, brief, seed) if ladder else None,
-        curve=run_curve(workers, estimator, brief, seed) if curve else None,
+        ladder=run_ladder(fits, estimator, brief, seed) if ladder else None,
+        curve=run_curve(fits, estimator, brief, seed) if curve else None,
         loss_curves=list(losses) if any(losses) else [],
     )
-
-
-def audit(table: Table) -> Audit:
-    """Check a table as ``evaluate`` does, without fitting anything."""
-    table = as_table(table)
-    study = Study.of(table, [])
-    return run_audit(table, study, study.layout)
-
-
-def check_options(false_alarm_rate: float, seed: int) -> None:
-    """Refuse a bad rate or seed before any work is done."""
-    whole("seed", seed, minimum=0)
-    if not 0 <= false_alarm_rate < 1:
-        raise ValueError(
-            f"false_alarm_rate must be a share from 0 to 1, such as 0.05, got {false_alarm_rate!r}"
-        )
 
 
 def run_settings(table: pd.DataFrame, plan: Plan, seed: int) -> dict[str, Any]:
@@ -209,22 +216,14 @@ def run_settings(table: pd.DataFrame, plan: Plan, seed: int) -> dict[str, Any]:
 
 
 def _run_split(
-    study: Study, estimator: Any, candidates: list[Settings], false_alarm_rate: float, split: Split
-) -> tuple[SplitScores, dict[str, list[float]], Settings]:
+    study: Study,
+    estimator: Any,
+    candidates: list[Parameters],
+    false_alarm_rate: float,
+    split: Split,
+) -> tuple[SplitScores, dict[str, list[float]], Parameters]:
     train, test = split.rows(study.layout)
     choice = tune_inside(study, estimator, candidates, train) if candidates else {}
     model = fit_rows(study, with_settings(estimator, choice) if choice else estimator, train)
     scores = model.decision_function(study.take(test))
     return score_rows(study.layout, test, scores, false_alarm_rate), model.loss_curves, choice
-
-
-def _name_of(model: Any) -> str:
-    while isinstance(model, Pipeline):
-        model = model[-1]
-    if model is None:
-        return "default"
-    return model if isinstance(model, str) else type(model).__name__
-
-
-def _spell_out(estimator: Any) -> str:
-    return " ".join(repr(estimator).split())

@@ -16,6 +16,7 @@ from sklearn.model_selection import BaseCrossValidator
 from fastfeat._arguments import whole
 from fastfeat.evaluation.layout import RECORDING_COLUMNS, Layout, combine
 
+N_SPLITS = 100
 UNUSED, TRAIN, TEST, LEAKING = np.arange(4, dtype=np.int8)
 # Up to this many choices of test bearings are all tried, so that none is missed.
 ENUMERATED = 20_000
@@ -129,7 +130,7 @@ class BearingSplit(Splitter):
     """
 
     def __init__(
-        self, n_splits: int = 100, *, test_size: float = 1 / 3, random_state: int | None = 0
+        self, n_splits: int = N_SPLITS, *, test_size: float = 1 / 3, random_state: int | None = 0
     ) -> None:
         self.n_splits = whole("n_splits", n_splits)
         self.test_size = test_size

@@ -15,13 +15,10 @@ from fastfeat._arguments import as_names
 from fastfeat._paths import PathLike
 from fastfeat.evaluation.duplicates import MAX_COLUMNS, Copies, find_copies, join_copies
 from fastfeat.evaluation.layout import Layout
-from fastfeat.signal.quality import FLAGS
+from fastfeat.signal.quality import DROP_FLAGS, FLAGS
 from fastfeat.tables import feature_columns, read_table
 
 Table = pd.DataFrame | PathLike
-
-# Clipped windows stay: the worst faults clip first, so leaving them out would bias the score.
-DROP_FLAGS = ("nonfinite", "flat", "dropout")
 
 
 @dataclass(frozen=True)

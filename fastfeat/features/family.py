@@ -13,7 +13,20 @@ from fastfeat._batch import BLOCK_SAMPLES, as_signals, for_each_block
 from fastfeat.signal.block import WindowBlock
 
 
-class FeatureFamily(TransformerMixin, BaseEstimator, ABC):
+class Stateless(TransformerMixin, BaseEstimator):
+    """A transformer that treats each window on its own, and so may run once, before any split."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Do nothing: there is nothing to learn."""
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class FeatureFamily(Stateless, ABC):
     """A transformer from windows, shaped (..., n), to columns named ``prefix__name``.
 
     A family learns nothing, so it works unfitted. ``extract`` calls ``compute`` with the rate,
@@ -40,10 +53,6 @@ class FeatureFamily(TransformerMixin, BaseEstimator, ABC):
             raise ValueError(f"{name} needs the sample rate outside extract: pass {name}(fs=...)")
         return {"fs": positive("fs", self.fs)}
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Do nothing: there is nothing to learn."""
-        return self
-
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Features of windows shaped (..., n), as (..., columns)."""
         signals, context = as_signals(X), self._context()
@@ -65,6 +74,5 @@ class FeatureFamily(TransformerMixin, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = False
         tags.input_tags.allow_nan = True
         return tags

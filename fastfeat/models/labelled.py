@@ -39,7 +39,7 @@ class LabelModel(BaseEstimator):
         X = self._filled(X)
         y = y.astype(np.int8)
         targets = [y] if y.shape[1] > 1 and _learns_together(self.estimator) else list(y.T)
-        route, last = _last_step(self.estimator)
+        route, last = last_step(self.estimator)
         extra = {f"{route}groups": groups} if has_fit_parameter(last, "groups") else {}
         self.estimators_ = [clone(self.estimator) for _ in targets]
         for estimator, target in zip(self.estimators_, targets, strict=True):
@@ -62,7 +62,7 @@ class LabelModel(BaseEstimator):
     @property
     def loss_curves(self) -> dict[str, list[float]]:
         """The loss after each epoch, if the estimator records it."""
-        curves = getattr(_last_step(self.estimators_[0])[1], "loss_curves_", {})
+        curves = getattr(last_step(self.estimators_[0])[1], "loss_curves_", {})
         return {name: [float(loss) for loss in values] for name, values in curves.items()}
 
     def _filled(self, X: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ def _finite_means(X: np.ndarray) -> np.ndarray:
     return means
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
+def last_step(estimator: Any) -> tuple[str, Any]:
     """The estimator at the end of any pipelines, and the prefix of its parameters."""
     route = ""
     while isinstance(estimator, Pipeline):
@@ -102,7 +102,7 @@ def _learns_together(estimator: Any) -> bool:
     scikit-learn's forests and neighbours could, but its selectors and searches often cannot, and
     one model a label is the published recipe.
     """
-    last = _last_step(estimator)[1]
+    last = last_step(estimator)[1]
     if not hasattr(last, "__sklearn_tags__"):
         return False
     tags = get_tags(last)

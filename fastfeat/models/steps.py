@@ -6,29 +6,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastfeat._arguments import whole
 from fastfeat._batch import BLOCK_SAMPLES, as_signals, map_rows, slices, working_dtype
+from fastfeat.features.family import Stateless
 from fastfeat.features.modes import correlations
 from fastfeat.signal.emd import eemd
 
 
-class _Stateless(TransformerMixin, BaseEstimator):
-    """A step that treats each window on its own, and so may run once, before any split."""
-
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Do nothing: there is nothing to learn."""
-        return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
-
-class UnitRange(_Stateless):
+class UnitRange(Stateless):
     """Scale each window to run from 0 to 1. A constant window becomes zeros."""
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -40,7 +27,7 @@ class UnitRange(_Stateless):
         return np.divide(scaled, span, out=scaled, where=span != 0)
 
 
-class EEMD(_Stateless):
+class EEMD(Stateless):
     """``fastfeat.eemd`` as a step, with the same parameters."""
 
     def __init__(

@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fastfeat._paths import PathLike
-from fastfeat.evaluation.result import Evaluation, compare
+from fastfeat.evaluation.comparison import compare
+from fastfeat.evaluation.result import Evaluation
 from fastfeat.report.evaluation import BAND, figures
 from fastfeat.report.style import inline_svg
 

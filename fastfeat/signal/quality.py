@@ -8,6 +8,8 @@ from fastfeat._batch import as_signals, map_rows
 
 FLAGS = ("nonfinite", "flat", "clipped", "dropout")
 """Flag ``FLAGS[i]`` is the bit ``1 << i``."""
+# Clipped windows stay: the worst faults clip first, so leaving them out would bias the score.
+DROP_FLAGS = ("nonfinite", "flat", "dropout")
 
 _TEXTS = np.array(
     [

@@ -2,7 +2,7 @@
 
 from fastfeat.training.fitting import train
 from fastfeat.training.model import TrainedModel, load_model
-from fastfeat.training.prediction import Prediction, predict
-from fastfeat.training.raw import raw_inputs
+from fastfeat.training.prediction import predict
+from fastfeat.training.verdicts import Prediction
 
-__all__ = ["Prediction", "TrainedModel", "load_model", "predict", "raw_inputs", "train"]
+__all__ = ["Prediction", "TrainedModel", "load_model", "predict", "train"]

@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fastfeat._arguments import as_names, whole
 from fastfeat._threads import Progress
-from fastfeat.evaluation import evaluate
-from fastfeat.evaluation.fitting import fit_rows, prepare
-from fastfeat.evaluation.study import DROP_FLAGS
+from fastfeat.evaluation.parallel import Fits
+from fastfeat.evaluation.plan import make_plan
+from fastfeat.evaluation.run import score
+from fastfeat.evaluation.trial import Trial, prepare, usual_splits
 from fastfeat.extraction import Settings
+from fastfeat.extraction.sources import table_of
 from fastfeat.features.names import FAMILIES
-from fastfeat.models.names import make_model
+from fastfeat.models.names import checked_model, reads_raw_windows
 from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel
-from fastfeat.training.raw import RawInput, reads_raw_windows, split_steps
-from fastfeat.training.source import table_of
 
-SPLITS = 100
-NETWORK_SPLITS = 10
 SCORE_KEYS = ("scheme", "n_splits", "macro_auroc", "auroc", "detection", "false_alarm_rate")
 
 
@@ -58,38 +55,27 @@ def train(
     --------
     >>> train("plant.parquet").save("plant.model")  # doctest: +SKIP
     """
-    raw = reads_raw_windows(model)
-    if n_splits is None:
-        n_splits = NETWORK_SPLITS if raw else SPLITS
-    whole("n_splits", n_splits, minimum=0)
+    model = checked_model(model)
+    n_splits = usual_splits(model) if n_splits is None else whole("n_splits", n_splits, minimum=0)
     whole("seed", seed, minimum=0)
-    if raw and features is not None:
-        raise ValueError("a network reads raw windows: leave out features")
-    steps, learner = split_steps(model, seed) if raw else ([], model)
-    if isinstance(learner, str) and learner != "default":
-        make_model(learner)  # A misspelt name should not cost an extraction.
-
-    families = [] if raw else _families(features)
-    table, recordings = table_of(source, families, n_jobs=n_jobs, progress=progress, **options)
-    stored = required_settings(table)
-    X = RawInput.of(table, steps).read(table, recordings, n_jobs, progress) if raw else None
-    study, estimator = prepare(table, learner, features, X, DROP_FLAGS, seed)
-    settings = _settings_for(list(study.columns), stored)
-    classes, rows = study.layout.classes, np.flatnonzero(study.layout.signal >= 0)
-    study.layout.require_two_classes()
-
-    name = model if isinstance(model, str) else "default" if model is None else type(model).__name__
-    scoring = {"features": features, "X": X, "name": name, "seed": seed, "n_jobs": n_jobs}
-    score = _score(table, learner, n_splits, progress, scoring) if n_splits else None
+    running: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
+    if not reads_raw_windows(model):
+        source, options = table_of(source, _families(features), **running, **options)[0], {}
+    trial = prepare(source, model, features=features, seed=seed, **running, **options)
+    layout = trial.study.layout
+    layout.require_two_classes()
     return TrainedModel(
-        name=name,
-        classes=classes.names,
-        settings=settings,
-        rates=sorted(table["fs"].astype(float).unique().tolist()),
-        trained_on={"windows": len(rows), "bearings": len(np.unique(study.layout.bearing))},
-        score=score,
-        estimator=fit_rows(study, estimator, rows),
-        steps=steps,
+        name=trial.name,
+        classes=layout.classes.names,
+        settings=_settings_for(list(trial.study.columns), required_settings(trial.table)),
+        rates=sorted(trial.table["fs"].astype(float).unique().tolist()),
+        trained_on={
+            "windows": int(layout.windows.sum()),
+            "bearings": len(np.unique(layout.bearing)),
+        },
+        score=_score(trial, n_splits, Fits(trial.study, **running)) if n_splits else None,
+        estimator=trial.fit_all(n_jobs),
+        steps=trial.steps,
     )
 
 
@@ -111,15 +97,9 @@ def _settings_for(columns: list[str], stored: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _score(
-    table: pd.DataFrame,
-    model: Any,
-    n_splits: int,
-    progress: Progress | None,
-    options: dict[str, Any],
-) -> dict[str, Any]:
+def _score(trial: Trial, n_splits: int, fits: Fits) -> dict[str, Any]:
     try:
-        result = evaluate(table, model, n_splits=n_splits, progress=progress, **options)
+        result = score(trial, make_plan(trial.study.layout, None, n_splits, trial.seed), fits)
     except ValueError as error:
         raise ValueError(
             f"the model could not be scored on unseen bearings: {error}. "

@@ -51,6 +51,7 @@ def test_saved_splits_score_outside_predictions(tmp_path, capsys):
         ("--json t.parquet", "already an input"),
         ("--json a --report ./a", "already an input or an output"),
         ("--report .", "is a folder"),
+        ("--cv bearings", "cv must be bearing, cwru"),
         ("--cv cwru", "the column 'file'"),
         ("--cv window --test-bearings 1", "--test-bearings"),
         ("--dataset cwru", "fastfeat extract"),

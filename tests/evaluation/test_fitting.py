@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 import fastfeat as ff
 from bench.toy import toy_experiment, toy_table
-from fastfeat.evaluation import Protocol, fit_model, workers
+from fastfeat.evaluation import Protocol, fit_model, parallel
 from fastfeat.evaluation.experiments import RUNGS
 from fastfeat.models.logistic import Logistic
 from fastfeat.models.names import CLASSIC
@@ -198,8 +198,8 @@ def test_in_the_toy_experiment_a_leak_hides_the_need_for_bearings():
 
 @pytest.mark.parametrize("model", ["logistic", RandomForestClassifier(3)])
 def test_threads_and_processes_give_the_same_result(model, monkeypatch):
-    monkeypatch.setattr(workers, "THREAD_SECONDS", 0)
-    monkeypatch.setattr(workers, "PROCESS_SECONDS", 0)
+    monkeypatch.setattr(parallel, "THREAD_SECONDS", 0)
+    monkeypatch.setattr(parallel, "PROCESS_SECONDS", 0)
     calls = []
     options = {"n_splits": 4, "ladder": True, "curve": True}
     one = ff.evaluate(toy_table(), model, n_jobs=1, **options)
@@ -231,7 +231,8 @@ def test_the_default_model_reads_the_fault_scores_and_calls_clear_faults():
     [
         ({"model": "frest"}, "no model 'frest'"),
         ({"model": LogisticRegression}, "classifier object"),
-        ({"model": "wdcnn"}, "raw windows"),
+        ({"model": "wdcnn", "features": "stats"}, "raw windows"),
+        ({"window": "1s"}, "window is for a network"),
         ({"model": "mda", "tune": True}, "grid of their own"),
         ({"features": "stats"}, "no column matches 'stats'"),
         ({"cv": "bearings"}, "cv must be"),

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import fastfeat as ff
-from fastfeat.evaluation import fit_model
+from fastfeat.evaluation import fit_model, trial
 from fastfeat.models import steps
 from fastfeat.models.names import MODELS, NETWORKS, make_model
 from fastfeat.tables import write_table
-from fastfeat.training import raw, raw_inputs
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def brief_networks(monkeypatch):
         names = {key: key.rpartition("__")[2] for key in model.get_params()}
         return model.set_params(**{k: changes[v] for k, v in names.items() if v in changes})
 
-    monkeypatch.setattr(raw, "make_model", make_brief)
+    monkeypatch.setattr(trial, "make_model", make_brief)
 
 
 def test_the_stored_score_is_that_of_evaluate(table):
@@ -41,13 +41,6 @@ def test_every_named_model_survives_its_file(name, known, unseen, tmp_path, brie
     windows = ff.predict(tmp_path / "pump.model", unseen).windows
     pd.testing.assert_frame_equal(windows, ff.predict(trained, unseen).windows, check_exact=True)
     assert windows["score"].between(0, 1).all()
-
-
-def test_both_lists_of_networks_agree():
-    pytest.importorskip("torch")
-    from fastfeat.models.nn import pipelines
-
-    assert set(pipelines.NETWORKS) == set(NETWORKS)
 
 
 def test_predict_repeats_the_extraction_of_training(known, unseen, tmp_path):
@@ -84,10 +77,10 @@ def test_eemd_runs_once_whatever_the_splits(known, brief_networks, monkeypatch):
 
 
 def test_a_network_is_evaluated_on_the_splits_of_any_other_model(known, table, brief_networks):
-    rows, X, model = raw_inputs(known, "kumar", window="500ms")
-    assert [name for name, _ in model.steps] == ["select", "pca", "network"]
-    assert (X.shape, X.dtype) == ((72, 11, 6000), np.float32)
-    result = ff.evaluate(rows, model, X=X, n_splits=2)
+    prepared = trial.prepare(known, "kumar", features=None, seed=0, window="500ms")
+    assert [name for name, _ in prepared.estimator.steps] == ["select", "pca", "network"]
+    assert (prepared.study.array.shape, prepared.study.array.dtype) == ((72, 11, 6000), np.float32)
+    result = ff.evaluate(known, "Kumar", window="500ms", n_splits=2)
     assert result.plan.digest() == ff.evaluate(table, n_splits=2).plan.digest()
     assert [set(curves) for curves in result.loss_curves] == [{"training", "validation"}] * 2
 
@@ -100,10 +93,11 @@ def test_mixed_rates_are_resampled_to_the_lowest():
         {"signal": [tones(4000, 50, 900), tones(1000, 50), tones(2560, 50)], "fs": [4e3, 1e3, 2560]}
     )
     pytest.importorskip("torch")
-    _, X, _ = raw_inputs(recordings, "wdcnn")
+    recordings = recordings.assign(bearing=["a", "b", "c"], label=["healthy", "inner", "inner"])
+    X = trial.prepare(recordings, "wdcnn", features=None, seed=0).study.array
     np.testing.assert_allclose(X, np.tile(tones(1000, 50)[:1000], (6, 1)), atol=1e-5)
     with pytest.raises(ValueError, match=r"as a duration, such as '0\.5s'"):
-        raw_inputs(recordings, "wdcnn", window=500)
+        ff.evaluate(recordings, "wdcnn", window=500)
 
 
 def test_the_real_recordings_by_their_data_sets_name(data):
@@ -148,3 +142,23 @@ def test_a_bare_estimator_is_no_trained_model(tmp_path):
     ff.models.save(ff.models.UnitRange(), tmp_path / "step")
     with pytest.raises(ff.ReadError, match="no model from train"):
         ff.load_model(tmp_path / "step")
+
+
+def test_a_name_means_one_model_in_any_letter_case(table):
+    expected = ff.evaluate(table, n_splits=2, tune=True).to_dict()
+    assert ff.evaluate(table, " Default", n_splits=2, tune=True).to_dict() == expected
+
+
+def test_n_jobs_limits_a_networks_threads(known):
+    torch = pytest.importorskip("torch")
+    seen = set()
+
+    class Watched(ff.models.WDCNNClassifier):
+        def _represent(self, crops):
+            seen.add(torch.get_num_threads())
+            return crops
+
+    with threadpool_limits(2):
+        trained = ff.train(known, Watched(epochs=1, crop=64), n_splits=1, n_jobs=1)
+        ff.predict(trained, known[:1], n_jobs=1)
+        assert (seen, torch.get_num_threads()) == ({1}, 2)

@@ -5,7 +5,7 @@ from fastfeat.errors import import_extra
 import_extra("torch", "nn")
 
 from fastfeat.models.nn.bigru import BiGRUClassifier  # noqa: E402
-from fastfeat.models.nn.pipelines import kumar_pipeline, named  # noqa: E402
+from fastfeat.models.nn.kumar import kumar_pipeline  # noqa: E402
 from fastfeat.models.nn.wdcnn import WDCNNClassifier  # noqa: E402
 
-__all__ = ["BiGRUClassifier", "WDCNNClassifier", "kumar_pipeline", "named"]
+__all__ = ["BiGRUClassifier", "WDCNNClassifier", "kumar_pipeline"]

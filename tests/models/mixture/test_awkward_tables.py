@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from fastfeat.models import MDA, Mclust, MixtureClassifier, Rebmix
-from fastfeat.models.mixture import named
+from fastfeat.models import MDA, Mclust, MixtureClassifier, Rebmix, make_model
 from fastfeat.models.mixture.structures import STRUCTURES
 from tests.models.mixture.samples import blobs
 
@@ -45,10 +44,10 @@ def test_constant_and_collinear_columns_are_modelled_beside_the_rest(density):
 @each_model
 def test_units_and_redundant_columns_change_no_posterior(name):
     X, y = blobs(gap=1.5)
-    expected = named(name).fit(X, y).predict_proba(X)
+    expected = make_model(name).fit(X, y).predict_proba(X)
     scaled = X * [1e-150, 1, 1e9, 1e160]
     wide = np.column_stack([scaled, np.full(len(X), 0.1), X[:, 1] + 5])
-    model = named(name).fit(wide, y)
+    model = make_model(name).fit(wide, y)
     wide[:, 4] = 1e6
     np.testing.assert_allclose(model.predict_proba(wide), expected, atol=1e-4)
 
@@ -57,13 +56,13 @@ def test_units_and_redundant_columns_change_no_posterior(name):
 def test_a_column_that_spans_many_decades(name):
     X, y = blobs()
     X[:, 0] = 10.0 ** (X[:, 0] * 0.6)
-    assert named(name).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
+    assert make_model(name).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
 
 
 @each_model
 def test_fewer_rows_than_columns(name):
     X, y = blobs(sizes=(100, 100), d=30, gap=3)
-    model = named(name).fit(X[::12], y[::12])
+    model = make_model(name).fit(X[::12], y[::12])
     assert model.score(X, y) > 0.9
     for density in getattr(model, "densities_", []):
         assert np.linalg.eigvalsh(density.covariances_).min() > 0.01
@@ -71,14 +70,14 @@ def test_fewer_rows_than_columns(name):
 
 def test_barely_more_rows_than_columns_are_not_memorised():
     X, y = blobs(sizes=(100, 100), d=30, gap=3)
-    assert named("mclust").fit(X[::3], y[::3]).score(X, y) > 0.95
+    assert make_model("mclust").fit(X[::3], y[::3]).score(X, y) > 0.95
 
 
 @each_model
 def test_a_class_of_one_row_and_a_column_that_is_the_label(name):
     X, y = blobs(sizes=(60, 60, 1))
     X = np.column_stack([X, y])
-    assert named(name).fit(X, y).score(X, y) == 1
+    assert make_model(name).fit(X, y).score(X, y) == 1
 
 
 @pytest.mark.parametrize(
@@ -92,7 +91,7 @@ def test_a_component_that_collapses_on_repeated_rows_is_dropped(density):
 @each_model
 def test_rows_far_from_every_class_get_posteriors(name):
     X, y = blobs()
-    shares = named(name).fit(X, y).predict_proba([[1e4] * 4, [1e300, -1e300, 0, 0]])
+    shares = make_model(name).fit(X, y).predict_proba([[1e4] * 4, [1e300, -1e300, 0, 0]])
     np.testing.assert_allclose(shares.sum(axis=1), 1)
 
 

@@ -11,8 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import fastfeat as ff
-from fastfeat.models import MDA, Mclust, MixtureClassifier, Rebmix
-from fastfeat.models.mixture import named
+from fastfeat.models import MDA, Mclust, MixtureClassifier, Rebmix, make_model
 from tests.models.mixture.samples import blobs
 
 NAMES = ["mclust", "mda", "rebmix", "rebmix-em", "lda", "qda"]
@@ -52,7 +51,7 @@ def test_one_diagonal_gaussian_a_class_is_naive_bayes():
 def test_lda_is_that_of_scikit_learn():
     X, y = blobs(gap=1)
     expected = LinearDiscriminantAnalysis(solver="lsqr").fit(X, y).predict_proba(X)
-    np.testing.assert_allclose(named("lda").fit(X, y).predict_proba(X), expected, atol=1e-9)
+    np.testing.assert_allclose(make_model("lda").fit(X, y).predict_proba(X), expected, atol=1e-9)
 
 
 def test_qda_is_bayes_rule_over_the_sample_moments():
@@ -61,7 +60,9 @@ def test_qda_is_bayes_rule_over_the_sample_moments():
         multivariate_normal(X[y == k].mean(0), np.cov(X[y == k].T, ddof=0)) for k in range(3)
     ]
     logs = np.column_stack([normal.logpdf(X) for normal in normals]) + np.log(np.bincount(y))
-    np.testing.assert_allclose(named("qda").fit(X, y).predict_proba(X), softmax(logs, 1), atol=1e-9)
+    np.testing.assert_allclose(
+        make_model("qda").fit(X, y).predict_proba(X), softmax(logs, 1), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("covariance", ["full", "diag"])
@@ -89,8 +90,8 @@ def test_mda_ends_at_a_fixed_point_of_its_em_equations(simd, covariance):
 def test_a_class_on_both_sides_of_another_needs_a_mixture(name):
     X, part = blobs(sizes=(300, 300, 300, 300), d=2)
     y = part % 2
-    assert named(name).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
-    assert named("qda").fit(X[::2], y[::2]).score(X[1::2], y[1::2]) < 0.8
+    assert make_model(name).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
+    assert make_model("qda").fit(X[::2], y[::2]).score(X[1::2], y[1::2]) < 0.8
 
 
 @pytest.mark.parametrize("model", [MixtureClassifier(GaussianMixture(2, random_state=0)), "mda"])
@@ -105,7 +106,7 @@ def test_evaluate_scores_compound_faults_with_one_classifier_a_label(model):
 
 def test_log_odds_rank_rows_whose_posteriors_all_round_to_one():
     X, y = blobs(sizes=(100, 100))
-    model = named("lda").fit(X, y)
+    model = make_model("lda").fit(X, y)
     assert np.all(model.predict_proba(X + 100)[:, 1] == 1)
     assert roc_auc_score(y, model.decision_function(X + 100)) == 1
 
@@ -114,7 +115,7 @@ def test_log_odds_rank_rows_whose_posteriors_all_round_to_one():
 def test_a_fitted_model_is_stored_by_skops_as_our_own_classes(name):
     X, y = blobs()
     table = pd.DataFrame(X, columns=list("abcd"))
-    model = named(name, 3).fit(table, np.array(["ball", "inner", "outer"])[y])
+    model = make_model(name, 3).fit(table, np.array(["ball", "inner", "outer"])[y])
     stored = skops.io.dumps(model)
     unknown = skops.io.get_untrusted_types(data=stored)
     assert all(kind.startswith("fastfeat.models.mixture.") for kind in unknown)
@@ -144,5 +145,5 @@ def test_bad_parameters_are_refused_by_name(model, message):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(ValueError, match=r"mclust.*got 'gmm'"):
-        named("gmm")
+    with pytest.raises(ValueError, match=r"no model 'gmm'.*mclust"):
+        make_model("gmm")

@@ -3,14 +3,16 @@ import itertools
 import numpy as np
 import pytest
 
+from fastfeat.models import make_model
+
 pytest.importorskip("torch")
 
 import torch
 from scipy.signal import hilbert
 
-from fastfeat.models.nn import BiGRUClassifier, WDCNNClassifier, named
+from fastfeat.models.names import NETWORKS
+from fastfeat.models.nn import BiGRUClassifier, WDCNNClassifier
 from fastfeat.models.nn.layers import Dropout, WideKernelNetwork
-from fastfeat.models.nn.pipelines import NETWORKS
 
 NOISE = np.random.default_rng(0).standard_normal((4, 2, 64))
 CLASSES = [0, 1, 2, 0]
@@ -86,7 +88,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean_in_training_only():
 
 
 def test_the_preset_is_the_papers():
-    network = named("kumar", seed=3)[-1]
+    network = make_model("kumar", seed=3)[-1]
     assert (network.learning_rate, network.loss, network.epochs) == (0.01, "squared_error", 50)
     assert (network.batch_size, network.dropout, network.validation_fraction) == (50, 0.2, 0.02)
     assert network.random_state == 3
@@ -96,6 +98,6 @@ def test_the_preset_is_the_papers():
 
 
 def test_every_name_is_a_different_model():
-    assert len({repr(named(name)) for name in NETWORKS}) == len(NETWORKS)
+    assert len({repr(make_model(name)) for name in NETWORKS}) == len(NETWORKS)
     with pytest.raises(ValueError, match="wdcnn-envelope"):
-        named("resnet")
+        make_model("resnet")

@@ -12,65 +12,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastfeat import _fft
+from fastfeat._batch import slices
 from fastfeat._threads import Progress
-from fastfeat.extraction import Settings, read_windows
+from fastfeat.extraction.raw import read_windows
+from fastfeat.extraction.settings import Settings
 from fastfeat.io.rates import RATE_TOLERANCE
-from fastfeat.models.names import NETWORKS, make_model
 from fastfeat.tables.schema import required_settings
-from fastfeat.training.source import table_of
 
 CHUNK_SAMPLES = 2**20
 
 
-def raw_inputs(
-    source: Any,
-    model: Any,
-    *,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> tuple[pd.DataFrame, np.ndarray, Any]:
-    """What ``evaluate`` needs to score a network: a table, ``X`` and the unfitted model.
-
-    Leading steps that learn nothing, such as EEMD, are applied to ``X`` here, once, and the model
-    comes back without them. Windows are resampled to the lowest sample rate among them.
-
-    Parameters
-    ----------
-    source : DataFrame, path or URL
-        Recordings, as for ``extract``, or a table from it whose files are still in place.
-    model : str or classifier
-    seed : int
-        Seeds a named model.
-    n_jobs : int, optional
-    progress : callable, optional
-        Called with the windows done and their total.
-    **options
-        ``dataset``, ``assets``, ``fs``, ``window``, ``hop`` and so on, as for ``extract``.
-
-    Examples
-    --------
-    >>> table, X, model = raw_inputs("data/cwru", "wdcnn", dataset="cwru")  # doctest: +SKIP
-    >>> fastfeat.evaluate(table, model, X=X, n_splits=10)  # doctest: +SKIP
-    """
-    steps, learner = split_steps(model, seed)
-    table, recordings = table_of(source, [], n_jobs=n_jobs, **options)
-    return table, RawInput.of(table, steps).read(table, recordings, n_jobs, progress), learner
-
-
-def reads_raw_windows(model: Any) -> bool:
-    """Whether ``model`` is a network, a network's name, or a pipeline that ends in one."""
-    if isinstance(model, Pipeline):
-        return reads_raw_windows(model[-1])
-    if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
-        return isinstance(model, str) and model in NETWORKS
-    return get_tags(model).input_tags.three_d_array
-
-
-def split_steps(model: Any, seed: int) -> tuple[list[Any], Any]:
+def split_steps(estimator: Any) -> tuple[list[Any], Any]:
     """The leading steps of a model that need no fitting, and the rest of it."""
-    estimator = make_model(model, seed) if isinstance(model, str) else model
     steps = []
     while isinstance(estimator, Pipeline) and len(estimator) > 1:
         if not hasattr(estimator[0], "transform") or get_tags(estimator[0]).requires_fit:
@@ -121,10 +74,10 @@ class RawInput:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Row positions and their input, a few megabytes at a time."""
         steps = [_with_threads(step, n_jobs) for step in self.steps]
-        size, done = max(1, CHUNK_SAMPLES // self.length), 0
+        done = 0
         for fs, positions in table.groupby("fs", sort=False).indices.items():
-            for start in range(0, len(positions), size):
-                rows = np.asarray(positions[start : start + size])
+            for some in slices(len(positions), CHUNK_SAMPLES // self.length):
+                rows = np.asarray(positions[some])
                 windows = read_windows(table.iloc[rows], recordings, n_jobs=n_jobs)
                 chunk = self._resample(windows, fs)
                 for step in steps:

@@ -9,7 +9,7 @@ from joblib import parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from fastfeat._threads import Item, Progress, Result, ordered_map, thread_count
+from fastfeat._threads import Item, Progress, Result, native_threads, ordered_map, thread_count
 from fastfeat.evaluation.study import Study
 from fastfeat.models.logistic import Logistic
 
@@ -22,7 +22,7 @@ PROCESS_SECONDS = 5.0
 
 
 @dataclass
-class Workers:
+class Fits:
     """Runs the fits of one evaluation, and counts them for ``progress``."""
 
     study: Study
@@ -52,7 +52,8 @@ class Workers:
         workers = thread_count(self.n_jobs)
         # A network spreads one fit over the cores, or has the GPU to itself.
         if any(name.endswith("device") for name in model.get_params()):
-            yield from map(job, items)
+            with native_threads(self.n_jobs):
+                yield from map(job, items)
             return
         if self.study.nbytes > PARALLEL_BYTES:
             # Logistic's products are small, and BLAS threads would only spin between them.

@@ -1,5 +1,6 @@
 """Match file names against a pattern such as ``plant/{bearing}/{label}_{rpm}.wav``."""
 
+import math
 import os
 import re
 import warnings
@@ -13,6 +14,9 @@ from fastfeat.manifest.folders import list_files
 
 WILDCARD = re.compile(r"(\{[^{}/]*\}|\*\*/|\*+|\?)")
 MAX_WILDCARDS = 16
+# A regular expression tries every way to cut a name, which with more than a few takes long.
+FEW_WILDCARDS = 3
+MAX_CUTS = 10**6
 NUMERIC_FIELDS = {"rpm", "fs"}
 
 
@@ -23,55 +27,89 @@ def is_pattern(text: str) -> bool:
 def match_files(pattern: str) -> pd.DataFrame:
     """One row for each file that fits, with its path and the text of each field."""
     pattern = pattern.replace("\\", "/")
-    start = pattern.rfind("/", 0, WILDCARD.search(pattern).start()) + 1  # type: ignore[union-attr]
-    root, tail = absolute(pattern[:start] or "."), pattern[start:]
-    shortest, longest = _compile(tail, "?"), _compile(tail, "")
-    paths = list_files(root, None if "**" in tail else tail.count("/") + 1)
+    start = pattern.rfind("/", 0, len(WILDCARD.split(pattern)[0])) + 1
+    root, tail = absolute(pattern[:start] or "."), Pattern(pattern[start:])
+    paths = list_files(root, tail.depth)
     skip = len(root if root.endswith(("/", os.sep)) else root + "/")
-    suffix = WILDCARD.split(tail)[-1].rpartition(".")[2].lower()
     rows, misfits = [], []
     for path in paths:
         name = path[skip:].replace(os.sep, "/")
-        if match := shortest.fullmatch(name):
-            fields = match.groups()
-            if (other := longest.fullmatch(name)) and other.groups() != fields:
-                raise ValueError(
-                    f"{name} fits {tail} in two ways, {match.groupdict()} and {other.groupdict()}: "
-                    "spell out more of the pattern"
-                )
+        if (fields := tail.match(name)) is not None:
             rows.append((path, *fields))
-        elif shortest.groups and name.lower().endswith("." + suffix):
+        elif tail.fields and name.lower().endswith(tail.suffix):
             misfits.append(name)
     if not rows:
         example = misfits[0] if misfits else paths[0][skip:] if paths else None
         holds = f"files such as {example}" if example else "no files at that depth"
-        raise ValueError(f"no file fits {tail} in {root}, which holds {holds}")
+        raise ValueError(f"no file fits {tail.text} in {root}, which holds {holds}")
     if misfits:
         warnings.warn(
-            f"left out {len(misfits):,} .{suffix} file(s) that do not fit {tail}: "
+            f"left out {len(misfits):,} {tail.suffix} file(s) that do not fit {tail.text}: "
             + some_of(misfits, 5),
             stacklevel=3,
         )
-    return pd.DataFrame(rows, columns=["path", *shortest.groupindex], dtype="str")
+    return pd.DataFrame(rows, columns=["path", *tail.fields], dtype="str")
 
 
-def _compile(pattern: str, lazy: str) -> re.Pattern[str]:
-    """Fields take as little as they can if ``lazy`` is "?", and otherwise as much."""
-    parts = WILDCARD.split(pattern)
-    if len(parts) // 2 > MAX_WILDCARDS:
-        raise ValueError(f"a pattern may have at most {MAX_WILDCARDS} fields and wildcards")
+class Pattern:
+    """A name fits in one way only if its earliest and latest cuts put each field in one place."""
+
+    def __init__(self, text: str) -> None:
+        parts = WILDCARD.split(text)
+        if len(parts) // 2 > MAX_WILDCARDS:
+            raise ValueError(f"a pattern may have at most {MAX_WILDCARDS} fields and wildcards")
+        if any("{" in literal or "}" in literal for literal in parts[::2]):
+            raise ValueError(f"the pattern {text} has a brace without its partner")
+        self.text = text
+        self.depth = None if "**" in text else text.count("/") + 1
+        self.suffix = "." + parts[-1].rpartition(".")[2].lower()
+        self._earliest, self._latest = _compile(parts, "?"), _compile(parts, "")
+        self.fields = list(self._earliest.groupindex)
+        # What follows each wildcard whose end has to be searched for: a letter, or anything.
+        self._stops = [
+            after[:1].lower()
+            for wildcard, after in zip(parts[1::2], parts[2::2], strict=True)
+            if wildcard != "?" and after[:1] != "/" and column_name(wildcard) not in NUMERIC_FIELDS
+        ]
+
+    def match(self, name: str) -> tuple[str, ...] | None:
+        """The fields of a name that fits."""
+        if len(self._stops) > FEW_WILDCARDS and self._cuts(name) > MAX_CUTS:
+            raise ValueError(
+                f"there are too many ways to cut {name} into the parts of {self.text}: "
+                "spell out more of the pattern"
+            )
+        if not (match := self._earliest.fullmatch(name)):
+            return None
+        if (other := self._latest.fullmatch(name)) and other.regs != match.regs:
+            raise ValueError(
+                f"{name} fits {self.text} in two ways, {match.groupdict()} and "
+                f"{other.groupdict()}: spell out more of the pattern"
+            )
+        return match.groups()
+
+    def _cuts(self, name: str) -> int:
+        """About how many placings of the wildcards a search may have to try."""
+        stops = self._stops[:-1]  # The last one's end follows from the others'.
+        lowered, ways = name.lower(), 1
+        for stop in set(stops):
+            places = lowered.count(stop)
+            ways *= math.comb(places, min(stops.count(stop), places // 2))
+        return ways
+
+
+def _compile(parts: list[str], lazy: str) -> re.Pattern[str]:
+    """Wildcards take as little as they can if ``lazy`` is "?", and otherwise as much."""
     expression, names = "", set()
     for position, part in enumerate(parts):
         if position % 2 == 0:
-            if "{" in part or "}" in part:
-                raise ValueError(f"the pattern {pattern} has a brace without its partner")
             expression += re.escape(part)
         elif part == "?":
             expression += "[^/]"
         elif part == "**/":
-            expression += "(?:[^/]+/)*"
+            expression += f"(?:[^/]*/)*{lazy}"
         elif not part.startswith("{"):
-            expression += "[^/]*"
+            expression += f"[^/]*{lazy}"
         else:
             name = column_name(part)
             if not name.isidentifier() or name == "path" or re.search("[:,]", part):

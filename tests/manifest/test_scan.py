@@ -1,10 +1,11 @@
 import fsspec
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastfeat as ff
+from fastfeat.manifest.pattern import Pattern
 
 NAMES = ["007/inner_race_1797.5.wav", "007/healthy_900.WAV", "B3/outer_1800.wav"]
 PATTERN = "{bearing}/{label}_{rpm}.wav"
@@ -52,6 +53,8 @@ def test_files_that_do_not_fit_are_named(plant):
     [
         ("{bearing}/{label}.csv", "no file fits .* such as 007/healthy"),
         ("{bearing}/{label}_{load}.wav", "in two ways"),
+        ("{bearing}/*_{note}.wav", "in two ways"),
+        ("007/*{rpm}.wav", "in two ways"),
         ("{bearing}/{label.wav", "brace"),
         ("{bearing}/{rpm:d}.wav", "cannot be a field"),
         ("*a" * 17, "at most 16"),
@@ -113,3 +116,44 @@ def test_any_pattern_gives_files_or_a_stated_cause(tmp_path_factory, parts):
     except ValueError:
         paths = []
     assert set(paths) <= {str(root / name) for name in NAMES}
+
+
+@pytest.mark.parametrize("pattern", ["*_" * 12 + "{rpm}.wav", "{a}{b}{c}{d}{e}{f}{g}{h}{i}.wav"])
+def test_a_search_that_would_take_hours_is_refused(tmp_path, pattern):
+    touch(tmp_path, ["x_" * 60 + ".json"])
+    with pytest.raises(ValueError, match="too many ways"):
+        ff.scan(tmp_path / pattern)
+
+
+def test_a_name_with_many_fields_is_not(tmp_path):
+    fields = [f"f{number}" for number in range(16)]
+    touch(tmp_path, ["_".join(fields) + ".wav", "_".join(fields) + "_more_notes.json"])
+    manifest = ff.scan(tmp_path / ("_".join(f"{{{name}}}" for name in fields) + ".wav"))
+    assert manifest[fields].to_numpy().tolist() == [fields]
+
+
+def readings(parts, name):
+    """Every way to read ``name``, by trying each cut. A field is its text and all after it."""
+    if not parts:
+        return set() if name else {()}
+    part, *rest = parts
+    if part[0] not in "*{":
+        return readings(rest, name[1:]) if name[:1] == part else set()
+    return {
+        ((name[:end], name[end:]),) * (part != "*") + others
+        for end in range(part != "*", len(name) + 1)
+        for others in readings(rest, name[end:])
+    }
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from("F*_x"), min_size=1, max_size=6), st.text("x_", max_size=7))
+def test_a_name_gives_its_only_reading_or_is_refused(kinds, name):
+    parts = [f"{{f{at}}}" if kind == "F" else kind for at, kind in enumerate(kinds)]
+    pattern, expected = Pattern("".join(parts)), readings(parts, name)
+    if len(expected) > 1:
+        with pytest.raises(ValueError, match="in two ways"):
+            pattern.match(name)
+    else:
+        fields = next((tuple(text for text, _ in reading) for reading in expected), None)
+        assert pattern.match(name) == fields

@@ -5,12 +5,12 @@ from libc.string cimport memset
 
 from fastfeat._kernels.scratch cimport Scratch
 from fastfeat._kernels.simd cimport (
-    LANES, evens, load, odds, prefetch, real, splat, store, store_some,
+    LANES, load, load_power, prefetch, real, splat, store, store_some, store_zipped,
     vector, vmax, vsqrt, zip_high, zip_low,
 )
 from fastfeat._kernels.spectrum cimport (
-    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, row_spectrum, run_fft,
-    spectra_for, spectrum_at, spectrum_size,
+    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, new_spectrum, power_at,
+    row_spectrum, run_fft, spectra_for,
 )
 from fastfeat._kernels.transform cimport Execute, Transform
 
@@ -73,7 +73,7 @@ cdef Demodulator new_demodulator(
         n_bins,
         transform.execute,
         transform.plan,
-        spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n),
+        new_spectrum(n, scratch),
         <real*>memset(scratch.take(size), 0, size),
         <real*>scratch.take(size + transform.working_reals * sizeof(real)),
     )
@@ -136,12 +136,11 @@ cdef inline void pad_and_advance(
 cdef inline void write_magnitudes(
     const real* z, Py_ssize_t n, bint squared, real* out, const real* upcoming
 ) noexcept nogil:
-    cdef vector a, b, power
+    cdef vector power
     cdef Py_ssize_t i = 0
     while i < n:
         prefetch(upcoming + i)
-        a, b = load(z + 2 * i), load(z + 2 * i + LANES)
-        power = evens(a * a, b * b) + odds(a * a, b * b)
+        power = load_power(z + 2 * i)
         store(out + i, power if squared else vsqrt(power))
         i += LANES
 
@@ -163,18 +162,11 @@ cdef inline void interleave(
         i += LANES
 
 
-cdef inline void store_zipped(real* out, vector a, vector b) noexcept nogil:
-    store(out, zip_low(a, b))
-    store(out + LANES, zip_high(a, b))
-
-
 cdef inline void write_amplitudes(
     Spectrum spectrum, Py_ssize_t n_bins, real gain, real* out
 ) noexcept nogil:
-    cdef vector re, im
     cdef Py_ssize_t k = 0
     while k < n_bins:
-        re, im = load(spectrum.re + k), load(spectrum.im + k)
-        store_some(out + k, vsqrt(re * re + im * im) * gain, n_bins - k)
+        store_some(out + k, vsqrt(power_at(spectrum, k)) * gain, n_bins - k)
         k += LANES
     out[0] = 0  # The envelope's mean.

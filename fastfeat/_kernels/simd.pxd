@@ -58,6 +58,18 @@ cdef inline void store_some(real* target, vector v, Py_ssize_t count) noexcept n
             target[i] = lane(v, i)
 
 
+cdef inline void store_zipped(real* target, vector a, vector b) noexcept nogil:
+    """Store the lanes of `a` and `b` in turn, as the parts of complex numbers are."""
+    store(target, zip_low(a, b))
+    store(target + LANES, zip_high(a, b))
+
+
+cdef inline vector load_power(const real* z) noexcept nogil:
+    """The squared magnitudes of a vector's worth of complex numbers."""
+    cdef vector a = load(z), b = load(z + LANES)
+    return evens(a * a, b * b) + odds(a * a, b * b)
+
+
 cdef inline vector first_lanes(vector v, Py_ssize_t count) noexcept nogil:
     """`v` with zeros after its first `count` lanes."""
     cdef real lanes[LANES]

@@ -5,12 +5,12 @@ from libc.string cimport memset
 
 from fastfeat._kernels.scratch cimport Scratch
 from fastfeat._kernels.simd cimport (
-    LANES, evens, first_lanes, load, odds, real, splat, store, store_some, total,
-    vector, vmax, vsqrt, zip_high, zip_low,
+    LANES, first_lanes, load, load_power, real, splat, store, store_some, store_zipped, total,
+    vector, vmax, vsqrt,
 )
 from fastfeat._kernels.spectrum cimport (
-    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, row_spectrum, run_fft,
-    spectra_for, spectrum_at, spectrum_size,
+    Level, RealFFT, Spectra, Spectrum, measure_level, new_fft, new_spectrum, power_at,
+    row_spectrum, run_fft, spectra_for,
 )
 from fastfeat._kernels.transform cimport Transform
 
@@ -59,7 +59,7 @@ def demodulate(
     cdef RealFFT fft = new_fft(envelope_plan, scratch)
     cdef real* padded = <real*>memset(scratch.take(size), 0, size)
     cdef real* analytic = <real*>scratch.take(size)
-    cdef Spectrum lines = spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n)
+    cdef Spectrum lines = new_spectrum(n, scratch)
     cdef real* gains = <real*>scratch.take(n_bins * sizeof(real))
     cdef const real* re
     cdef const real* im
@@ -115,18 +115,16 @@ cdef inline void take_band(
         gain = load(gains + k) if gains else splat(1)
         re = first_lanes(load(band_re + k) * gain, n_bins - k)
         im = first_lanes(-load(band_im + k) * gain, n_bins - k)
-        store(out + 2 * k, zip_low(re, im))
-        store(out + 2 * k + LANES, zip_high(re, im))
+        store_zipped(out + 2 * k, re, im)
         k += LANES
 
 
 cdef inline real square_envelope(const real* z, Py_ssize_t n, real* out) noexcept nogil:
     """Write the squared magnitudes, and return the mean magnitude."""
-    cdef vector a, b, power, summed = splat(0)
+    cdef vector power, summed = splat(0)
     cdef Py_ssize_t i = 0
     while i < n:
-        a, b = load(z + 2 * i), load(z + 2 * i + LANES)
-        power = evens(a * a, b * b) + odds(a * a, b * b)
+        power = load_power(z + 2 * i)
         store(out + i, power)
         summed += vsqrt(power)
         i += LANES
@@ -158,10 +156,8 @@ cdef inline void fade_ends(real* envelope, Py_ssize_t n, real mean) noexcept nog
 
 
 cdef inline void write_power(Spectrum spectrum, Py_ssize_t n_bins, real* out) noexcept nogil:
-    cdef vector re, im
     cdef Py_ssize_t k = 0
     while k < n_bins:
-        re, im = load(spectrum.re + k), load(spectrum.im + k)
-        store_some(out + k, re * re + im * im, n_bins - k)
+        store_some(out + k, power_at(spectrum, k), n_bins - k)
         k += LANES
     out[0] = 0  # The envelope's mean.

@@ -106,6 +106,16 @@ cdef inline Spectrum spectrum_at(real* memory, Py_ssize_t n) noexcept nogil:
     return Spectrum(memory, memory + spectrum_size(n) // 2)
 
 
+cdef inline Spectrum new_spectrum(Py_ssize_t n, Scratch scratch) except *:
+    return spectrum_at(<real*>scratch.take(spectrum_size(n) * sizeof(real)), n)
+
+
+cdef inline vector power_at(Spectrum spectrum, Py_ssize_t k) noexcept nogil:
+    """The squared magnitudes of a vector's worth of bins, from bin `k` on."""
+    cdef vector re = load(spectrum.re + k), im = load(spectrum.im + k)
+    return re * re + im * im
+
+
 cdef inline Spectra spectra_for(shared, Py_ssize_t n_rows, Py_ssize_t n, Scratch scratch) except *:
     """Where each row's spectrum goes, or already is. Unshared, all rows use one place."""
     cdef Py_ssize_t size = spectrum_size(n)

@@ -12,6 +12,7 @@ from fastfeat.features.family import FeatureFamily
 from fastfeat.signal import faults
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
+from fastfeat.signal.peaks import PAPER_HARMONICS, paper_peaks
 
 RECIPES = ("comb", "vieira2025")
 
@@ -87,7 +88,7 @@ class FaultBands(FeatureFamily):
         if self.recipe == "vieira2025":
             if self.band is not None:
                 raise ValueError("the recipe 'vieira2025' has a band of its own: leave band out")
-            harmonics = range(1, faults.PAPER_HARMONICS + 1)
+            harmonics = range(1, PAPER_HARMONICS + 1)
             return [f"{fault}_peak{harmonic}" for fault in FAULTS for harmonic in harmonics]
         return [f"{comb}_{what}_{kind}" for kind, comb, what in _COLUMNS]
 
@@ -98,7 +99,7 @@ class FaultBands(FeatureFamily):
         _warn_of_limits(block.samples.shape[1], block.fs, block.rpm, block.geometry)
         features = np.full((len(block.samples), len(self.names())), np.nan)
         if self.recipe == "vieira2025":
-            return faults.paper_peaks(block).reshape(features.shape)
+            return paper_peaks(block).reshape(features.shape)
         combs = faults.bearing_combs(block.geometry)
         for rows, search in faults.line_searches(block, self.band):
             found = {

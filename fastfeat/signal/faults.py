@@ -12,7 +12,7 @@ import numpy as np
 from fastfeat import _fft, _kernels
 from fastfeat.signal.block import WindowBlock
 from fastfeat.signal.envelope import band_bins
-from fastfeat.signal.geometry import FAULTS, Geometry
+from fastfeat.signal.geometry import Geometry
 from fastfeat.signal.kurtogram import kurtogram
 
 # In the order they are fitted: one that is discounted comes before those it could pass for.
@@ -25,9 +25,7 @@ TOLERANCE = 0.025
 # the cage's line is lost in the first bin.
 TURNS_TO_RESOLVE = 8
 TURNS_TO_MEASURE = 3
-PAPER_HARMONICS = 5
 
-_PAPER_BAND = (500.0, 10_000.0)
 _TONE_CAP = 3.0
 _SHAFT_HARMONICS_FITTED = 8
 # A band's envelope has lines up to the band's width, which should be this share of their reach.
@@ -83,7 +81,7 @@ class LineSearch:
         # those in the last quarter can fold onto a bin that is kept.
         power = np.empty((len(self.turns), min(self.reach, width)), np.float32)
         kept = power.shape[1]
-        length = _fast_length(oversampling * max(width, 2 * kept, kept + 3 * width // 4))
+        length = _envelope_length(oversampling * max(width, 2 * kept, kept + 3 * width // 4))
         _kernels.for_dtype(power.dtype).soft_envelope.demodulate(
             self.spectra,
             band.low,
@@ -130,7 +128,7 @@ def line_searches(
     """
     assert block.geometry is not None
     count, n = block.samples.shape
-    turns, n_bins = _usable_turns(block), (n + 1) // 2
+    turns, n_bins = usable_turns(block), (n + 1) // 2
     usable, top_order = turns > 0, max(block.geometry.orders.values())
     highest_line = (HARMONICS * top_order + 1) * (1 + TOLERANCE) * turns[usable] + 3
     reaches = (2 ** (np.ceil(4 * np.log2(highest_line)) / 4)).astype(int)
@@ -147,7 +145,7 @@ def line_searches(
         yield rows, LineSearch(own, n_bins, turns[rows], block.geometry, reach, chosen)
 
 
-def _usable_turns(block: WindowBlock) -> np.ndarray:
+def usable_turns(block: WindowBlock) -> np.ndarray:
     """Turns of the shaft in each window, or 0 if its speed is unknown, too low or too high."""
     assert block.rpm is not None
     assert block.geometry is not None
@@ -182,29 +180,7 @@ def fastest_rpm(fs: float, geometry: Geometry) -> float:
     return 60 * fs / 4 / max(geometry.orders.values())
 
 
-def paper_peaks(block: WindowBlock) -> np.ndarray:
-    """The envelope features of Vieira et al. (2025), as (windows, FAULTS, PAPER_HARMONICS).
-
-    Their Butterworth filter, of order 12 and run both ways, is taken as an ideal one.
-    """
-    assert block.geometry is not None
-    count, n = block.samples.shape
-    low, high = _PAPER_BAND
-    if block.fs <= 2 * low:
-        raise ValueError(f"this recipe needs fs above {2 * low:g} Hz, got {block.fs:g}")
-    turns = _usable_turns(block)
-    lines = np.outer(turns, list(block.geometry.orders.values()))
-    reach = 1.05 * PAPER_HARMONICS * (1.05 * lines.max() + 10) + 3
-    _, amplitudes = block.envelope_spectrum(
-        band=(low, min(high, block.fs / 2)), max_frequency=reach * block.fs / n
-    )
-    peaks = np.empty((count, len(FAULTS), PAPER_HARMONICS))
-    _kernels.for_dtype(amplitudes.dtype).combs.harmonic_peaks(amplitudes, lines, peaks)
-    peaks[turns == 0] = np.nan
-    return peaks
-
-
-def _fast_length(least: int) -> int:
-    """A multiple of 16 from the lengths that FFTW is quickest at without measuring."""
+def _envelope_length(least: int) -> int:
+    """A multiple of 16 that transforms quickly. Unlike ``_fft.fast_length``, it decides values."""
     unit = 2 ** max(3, math.ceil(math.log2(least)) - 5)
     return next(size * unit for size in (20, 24, 30, 32) if size * unit >= least)

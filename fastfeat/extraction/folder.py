@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from fastfeat import _storage
@@ -16,6 +15,7 @@ from fastfeat.errors import Failure
 from fastfeat.extraction import parts
 from fastfeat.extraction.job import Job
 from fastfeat.extraction.lock import exclusive
+from fastfeat.extraction.moves import moved_signals
 from fastfeat.extraction.task import Result
 from fastfeat.extraction.versions import versions
 from fastfeat.tables.schema import attrs, feature_columns
@@ -67,10 +67,7 @@ class Folder:
     def __init__(self, fs: AbstractFileSystem, name: str, check_held: Callable[[], None]) -> None:
         self.fs, self.name, self.check_held = fs, name, check_held
         self.url = fs.unstrip_protocol(name)
-        matches = map(_PART.fullmatch, listing(fs, name))
-        numbers = [int(found[1]) for found in matches if found]
-        self.parts = [self._part(number) for number in numbers]
-        self.next_number = max(numbers, default=-1) + 1
+        self.next_number = max(self._numbers(), default=-1) + 1
         self.n_rows = 0
         """Rows from earlier runs that are still good."""
         self.n_retired = 0
@@ -79,22 +76,34 @@ class Folder:
     def resume(self, job: Job, *, overwrite: bool) -> Job:
         """Remove rows that are out of date, and return the work that is left."""
         schemas, receipts = self._footers()
-        distinct = list({id(schema): schema for schema in schemas}.values())
         if overwrite:
-            for name in self.parts:
+            for name in receipts:
                 self.fs.rm_file(name)
-        if overwrite or not self.parts:
+        if overwrite or not receipts:
             return job
+        distinct = list({id(schema): schema for schema in schemas}.values())
         for schema in distinct:
             self._refuse_other_settings(schema, job)
         job = job.alongside(distinct)
-        keep, remaining = self._reconcile(np.concatenate(receipts), job)
-        kept = np.split(keep, np.cumsum([len(listed) for listed in receipts])[:-1])
-        for name, schema, listed, good in zip(self.parts, schemas, receipts, kept, strict=True):
+        keep, remaining = self._reconcile(np.concatenate(list(receipts.values())), job)
+        kept = np.split(keep, np.cumsum([len(listed) for listed in receipts.values()])[:-1])
+        for (name, listed), schema, good in zip(receipts.items(), schemas, kept, strict=True):
             if not (good.all() and schema.equals(job.schema)):
                 self._rewrite(name, listed, good, job.schema)
             self.n_rows += int(parts.n_windows(listed)[good].sum())
         return remaining
+
+    def drop_moved(self, job: Job) -> None:
+        """Remove the rows of files that now have their rows under another name."""
+        if not self.n_retired:
+            return
+        schemas, receipts = self._footers()
+        moved = moved_signals(self.fs, receipts, job.identities["signal"], job.settings.columns)
+        for (name, listed), schema in zip(receipts.items(), schemas, strict=True):
+            if (gone := np.isin(listed["identity"]["signal"], moved)).any():
+                self._rewrite(name, listed, ~gone, schema)
+                self.n_rows -= int(parts.n_windows(listed)[gone].sum())
+        self.n_retired -= len(moved)
 
     def commit(self, result: Result) -> None:
         draft = result.draft
@@ -126,14 +135,18 @@ class Folder:
     def _part(self, number: int) -> str:
         return f"{self.name}/part-{number:09}.parquet"
 
-    def _footers(self) -> tuple[list[pa.Schema], list[np.ndarray]]:
+    def _numbers(self) -> list[int]:
+        matches = map(_PART.fullmatch, listing(self.fs, self.name))
+        return [int(found[1]) for found in matches if found]
+
+    def _footers(self) -> tuple[list[pa.Schema], dict[str, np.ndarray]]:
+        """Each part's schema, and its receipts by its name. Equal schemas are held once."""
         schemas: list[pa.Schema] = []
-        receipts = []
-        for name in self.parts:
-            schema, listed = parts.read_footer(self.fs, name)
+        receipts = {}
+        for name in map(self._part, self._numbers()):
+            schema, receipts[name] = parts.read_footer(self.fs, name)
             same = schemas and schema.equals(schemas[-1], check_metadata=True)
             schemas.append(schemas[-1] if same else schema)
-            receipts.append(listed)
         return schemas, receipts
 
     def _refuse_other_settings(self, schema: pa.Schema, job: Job) -> None:
@@ -187,8 +200,6 @@ class Folder:
         if not keep.any():
             self.fs.rm_file(name)
             return
-        with self.fs.open(name, "rb") as file:
-            rows = pq.read_table(file, page_checksum_verification=True)
-        rows = rows.filter(np.repeat(keep, parts.n_windows(receipts)))
+        rows = parts.read_rows(self.fs, name).filter(np.repeat(keep, parts.n_windows(receipts)))
         draft = parts.write_draft(self.fs, self.name, parts.conform(rows, to), receipts[keep])
         self.fs.mv(draft, name)

@@ -88,11 +88,14 @@ class Run:
 
     def _to_folder(self, job: Job, out: PathLike, overwrite: bool) -> None:
         with open_folder(out) as folder:
-            job = folder.resume(job.identified(), overwrite=overwrite)
-            self.summary.reused, self.summary.retired = folder.n_rows, folder.n_retired
-            with closing(self._results(job, folder.url)) as results:
+            job = job.identified()
+            with closing(
+                self._results(folder.resume(job, overwrite=overwrite), folder.url)
+            ) as results:
                 for result in results:
                     folder.commit(result)
+            folder.drop_moved(job)
+            self.summary.reused, self.summary.retired = folder.n_rows, folder.n_retired
             folder.list_failures(self.summary.failures)
         self._require_rows()
 

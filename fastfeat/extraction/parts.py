@@ -64,6 +64,11 @@ def read_footer(fs: AbstractFileSystem, name: str) -> tuple[pa.Schema, np.ndarra
     return with_provenance(schema.empty_table(), record).schema, receipts
 
 
+def read_rows(fs: AbstractFileSystem, name: str, columns: list[str] | None = None) -> pa.Table:
+    with fs.open(name, "rb") as file:
+        return pq.read_table(file, columns=columns, page_checksum_verification=True)
+
+
 def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     """The rows with the schema's columns and types. A column that they lack is empty."""
     columns = [

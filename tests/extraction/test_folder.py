@@ -2,6 +2,7 @@ import errno
 import json
 import multiprocessing
 import os
+import shutil
 import signal
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -149,6 +150,31 @@ def test_rows_outlive_their_files(fleet, out):
     with pytest.warns(FailedFilesWarning, match="001.wav: no such file"):
         assert ff.extract(manifest, out=out).rows == 24
     assert len(pd.read_parquet(out)) == 24
+
+
+@pytest.mark.parametrize("in_many_parts", [False, True])
+def test_a_renamed_or_moved_file_is_there_once(fleet, out, in_many_parts, request):
+    if in_many_parts:
+        request.getfixturevalue("small_parts")
+    write_wav(fleet / "stereo.wav", channels=2, seed=9)
+    ff.extract(fleet / "{label}.wav", out=out)
+    (fleet / "001.wav").rename(fleet / "outer.wav")
+    summary = ff.extract(fleet / "{label}.wav", out=out)
+    assert (summary.reused, summary.computed, summary.retired) == (28, 4, 0)
+    assert_rows_of(out, fleet / "{label}.wav")
+    moved = fleet.rename(fleet.with_name("archive"))
+    assert ff.extract(moved / "{label}.wav", out=out).rows == 32
+    assert_rows_of(out, moved / "{label}.wav")
+
+
+def test_a_copy_or_another_file_of_one_size_and_time_is_no_move(tmp_path, out):
+    for day in (1, 2):
+        os.utime(write_wav(tmp_path / f"day{day}.wav", seed=day), ns=(0, 0))
+    shutil.copy2(tmp_path / "day2.wav", tmp_path / "copy.wav")
+    ff.extract(tmp_path / "day1.wav", out=out)
+    (tmp_path / "day1.wav").unlink()
+    assert ff.extract(tmp_path / "day2.wav", out=out).rows == 8
+    assert ff.extract(tmp_path / "copy.wav", out=out).rows == len(pd.read_parquet(out)) == 12
 
 
 def test_a_changed_manifest_row_is_computed_again(fleet, out):

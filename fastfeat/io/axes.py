@@ -33,7 +33,7 @@ def without_axes(
         if _is_axis(channel, leading=position == len(axes)):
             axes.append(channel)
     if len(axes) == len(channels):  # ramps with nothing beside them are the signals
-        axes = [axis for axis in axes if axis.named and _is_time(axis)][: len(channels) - 1]
+        axes = [axis for axis in axes if axis.named and _is_time(axis)]
     if not axes:
         return channels
     signals = [channel for channel in channels if not any(channel is axis for axis in axes)]
@@ -42,7 +42,7 @@ def without_axes(
         if axis.unit.lower() in ("hz", "khz") or axis.name.lower().startswith("freq"):
             raise ValueError(f"it is a spectrum, not a time signal: its axis is {axis.name!r}")
         notes.append(f"column {axis.name!r} is a time or an index, not a channel")
-        if fs is None and _is_time(axis):
+        if signals and fs is None and _is_time(axis):
             fs = _rate(axis, given_fs or signals[0].fs, notes)
     if fs is None:
         return signals

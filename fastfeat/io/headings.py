@@ -19,6 +19,10 @@ STATED_RATE = re.compile(
     r"(\d+(?:[.,' ]\d{3})*(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s\",;]*([km]?(?:hz|s/s|sps))?",
     re.IGNORECASE,
 )
+# Above a single column, these are as likely to be its first sample as its name.
+SPOILT_SAMPLE = re.compile(
+    r"err|overload|overflow|[a-z~]{1,9}\.? ?-?\d+[.,]\d{3,}|-?\d+[.,]\d{3,} ?\D+", re.IGNORECASE
+)
 MAX_UNIT_ROWS = 3
 
 

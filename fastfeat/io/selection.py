@@ -32,7 +32,7 @@ def has_words(name: str, words: str) -> bool:
 def _signals(
     found: Contents, wanted: Sequence[str | int] | None, given_fs: float | None, notes: list[str]
 ) -> list[Channel]:
-    if len(found.channels) < 2:
+    if len(found.channels) < 2 and not any(channel.named for channel in found.channels):
         return found.channels
     by_length: dict[int, list[Channel]] = {}
     for channel in found.channels:
@@ -44,6 +44,8 @@ def _signals(
     for n, group in by_length.items():
         matters = n in named if named else wanted or n * STRAY_RATIO > longest
         signals += without_axes(group, given_fs, notes) if matters and n > 1 else group
+    if not signals:
+        raise ValueError(f"it holds times and no signal: {_listing(found.channels)}")
     return signals
 
 

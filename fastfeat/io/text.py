@@ -10,7 +10,7 @@ from fastfeat._threads import thread_count
 from fastfeat.io.axes import TIME_NAME
 from fastfeat.io.channel import MAX_CHANNELS, Channel, Contents, numbered
 from fastfeat.io.decoding import END_BYTES, read_ends
-from fastfeat.io.headings import column_headings, named_channels, stated_rate
+from fastfeat.io.headings import SPOILT_SAMPLE, column_headings, named_channels, stated_rate
 from fastfeat.io.layout import NUMBER, SPACES, TextLayout, find_block, find_layout, lines_from
 from fastfeat.io.rows import parse_block
 
@@ -31,6 +31,11 @@ def contents(file: BinaryIO) -> Contents:
     names, units = column_headings(text[:start], layout)
     if {"path", "geometry"} & set(map(str.lower, names)):
         raise ValueError("it has a path or geometry column, so it is a sheet, not a recording")
+    if len(names) == 1 and SPOILT_SAMPLE.fullmatch(names[0]):
+        raise ValueError(
+            f"{names[0]!r} above its numbers could be a heading or a spoilt sample: "
+            "mend it, or put the column's name below it"
+        )
 
     if seam is None:
         pieces, threads = iter([text[start:end].encode()]), 1

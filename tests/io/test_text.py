@@ -117,6 +117,23 @@ def test_a_bad_row_is_an_error_with_its_line(read, at, bad):
         read("\n".join(lines))
 
 
+@pytest.mark.parametrize("first", ["about 0.1257", "0.1257 (spike)", "OVERLOAD", "acc\nERR"])
+def test_a_spoilt_first_sample_is_not_taken_for_a_heading(read, first):
+    with pytest.raises(ff.ReadError, match="a heading or a spoilt sample"):
+        read(f"{first}\n{rows('{a}')}")
+
+
+@pytest.mark.parametrize("heading", ["Sensor 1.2", "error", "ch1", "dt 0.0005\nacc", "Gain: 0.125"])
+def test_a_heading_may_hold_a_number(read, heading):
+    assert_array_equal(read(f"{heading}\n{rows('{a}')}Mean 0.1257\n").data, X[:1])
+
+
+@pytest.mark.parametrize("text", ["time\n" + rows("{t}"), "time,acc\n" + rows("{t},")])
+def test_times_alone_are_no_signal(read, text):
+    with pytest.raises(ff.ReadError, match="times and no signal"):
+        read(text)
+
+
 def test_a_missing_sample_keeps_its_place(read):
     recording = read("x,y\n1.5,\nNaN,2.5\n#N/A,-inf\n3.5,1.5\n0.5,4.5\n")
     assert_array_equal(

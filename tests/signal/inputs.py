@@ -55,3 +55,22 @@ LAYOUTS = {
     "frame": lambda x, _: pd.DataFrame(x),
     "nullable frame": lambda x, _: pd.DataFrame(x).astype("Float64"),
 }
+
+
+# The functions of fault analysis need a rate and a length that hold several turns of a shaft.
+MACHINE_FS, N = 4000.0, 2001
+
+
+def fault_bands(x, fs=MACHINE_FS, **options):
+    return ff.FaultBands(fs=fs, rpm=1500, geometry="6205", **options).transform(x)
+
+
+ANALYSES = {
+    "fault bands": fault_bands,
+    "kurtogram band": lambda x, **o: fault_bands(x, band="kurtogram", **o),
+    "paper": lambda x, **o: fault_bands(x, recipe="vieira2025", **o),
+    "kurtogram": lambda x, fs=MACHINE_FS, **o: ff.kurtogram(x, fs=fs, **o).kurtosis,
+    "spectral kurtosis": lambda x, fs=MACHINE_FS, **o: ff.spectral_kurtosis(x, fs=fs, **o)[1],
+    "velocity": lambda x, fs=MACHINE_FS, **o: ff.velocity_rms(x, fs=fs, unit="g", **o)[..., None],
+    "orders": lambda x, fs=MACHINE_FS, **o: ff.order_track(x, fs=fs, rpm=(900, 1100), **o).signal,
+}

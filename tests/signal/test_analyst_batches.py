@@ -5,36 +5,20 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfeat as ff
-from tests.signal.inputs import LAYOUTS, noise
+from tests.signal.inputs import ANALYSES, N, noise
 
-FS, N = 4000.0, 2001
-
-
-def fault_bands(x, fs=FS, **options):
-    return ff.FaultBands(fs=fs, rpm=1500, geometry="6205", **options).transform(x)
-
-
-FUNCTIONS = {
-    "fault bands": fault_bands,
-    "kurtogram band": lambda x, **o: fault_bands(x, band="kurtogram", **o),
-    "paper": lambda x, **o: fault_bands(x, recipe="vieira2025", **o),
-    "kurtogram": lambda x, fs=FS, **o: ff.kurtogram(x, fs=fs, **o).kurtosis,
-    "spectral kurtosis": lambda x, fs=FS, **o: ff.spectral_kurtosis(x, fs=fs, **o)[1],
-    "velocity": lambda x, fs=FS, **o: ff.velocity_rms(x, fs=fs, unit="g", **o)[..., None],
-    "orders": lambda x, fs=FS, **o: ff.order_track(x, fs=fs, rpm=(900, 1100), **o).signal,
-}
 PROPORTIONAL = ("paper", "velocity", "orders")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-@pytest.fixture(params=FUNCTIONS)
+@pytest.fixture(params=ANALYSES)
 def name(request):
     return request.param
 
 
 @pytest.fixture
 def function(name):
-    return FUNCTIONS[name]
+    return ANALYSES[name]
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -43,16 +27,6 @@ def test_same_bits_for_any_threads_and_place(function, dtype):
     expected = function(x, n_jobs=1)
     assert_array_equal(function(x[::-1], n_jobs=3)[::-1], expected)
     assert_array_equal(function(x[7]), expected[7])
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_any_layout_gives_the_contiguous_result(function, layout, tmp_path):
-    x = noise(3, N)
-    given = LAYOUTS[layout](x, tmp_path)
-    first, second = function(given), function(given)
-    assert_array_equal(first, function(x))
-    assert_array_equal(np.asarray(given, dtype=float), x)
-    assert not np.shares_memory(first, second)
 
 
 def test_leading_axes_pass_through(function):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastfeat as ff
-from tests.signal.inputs import KERNELS, LAYOUTS, mix, noise
+from tests.signal.inputs import ANALYSES, KERNELS, LAYOUTS, N, mix, noise
 
 
 @pytest.fixture(params=KERNELS)
@@ -27,11 +27,13 @@ def test_same_bits_for_any_threads_and_place(kernel, dtype, count, n):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_any_layout_gives_the_contiguous_result(kernel, layout, tmp_path):
-    x = noise(3, 200)
+@pytest.mark.parametrize("name", KERNELS | ANALYSES)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_layout_gives_the_contiguous_result(name, layout, simd, tmp_path):
+    function, x = (KERNELS | ANALYSES)[name], noise(3, 200 if name in KERNELS else N)
     given = LAYOUTS[layout](x, tmp_path)
-    first, second = kernel(given), kernel(given)
-    assert_array_equal(first, kernel(x))
+    first, second = function(given), function(given)
+    assert_array_equal(first, function(x))
     assert_array_equal(np.asarray(given, dtype=float), x)
     assert not np.shares_memory(first, second)
 

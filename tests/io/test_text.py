@@ -117,7 +117,7 @@ def test_a_bad_row_is_an_error_with_its_line(read, at, bad):
         read("\n".join(lines))
 
 
-@pytest.mark.parametrize("first", ["about 0.1257", "0.1257 (spike)", "OVERLOAD", "acc\nERR"])
+@pytest.mark.parametrize("first", ["about 0.1257", "0.1257 spike", "OVERLOAD", "acc\nERR"])
 def test_a_spoilt_first_sample_is_not_taken_for_a_heading(read, first):
     with pytest.raises(ff.ReadError, match="a heading or a spoilt sample"):
         read(f"{first}\n{rows('{a}')}")

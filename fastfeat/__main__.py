@@ -1,6 +1,6 @@
 import sys
 
-from fastfeat.cli import main
+from fastfeat.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

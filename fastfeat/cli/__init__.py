@@ -1,5 +1,6 @@
 """The command line: parsing, progress and exit codes. Each verb is a module of its own."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
@@ -20,6 +21,15 @@ VERBS = {
     "train": "Fit a model and save it with its settings and its score.",
     "predict": "Apply a saved model to recordings.",
 }
+
+
+def run() -> int:
+    """``main`` as a whole process."""
+    try:
+        return main()
+    finally:
+        # Collecting the libraries' objects at exit would take a tenth of a short run.
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> int:

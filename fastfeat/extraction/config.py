@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fastfeat._arguments import refuse_unknown
-from fastfeat.extraction.settings import CONTEXT
+from fastfeat.features.core import CONTEXT
 from fastfeat.features.names import make_family
 
 

@@ -18,7 +18,7 @@ from fastfeat.tables.schema import attrs, check_provenance, with_provenance
 # Hashes: of the file's path, of that and the channel, and of the rest of the manifest's row.
 IDENTITY = np.dtype([("file", "<u8"), ("signal", "<u8"), ("described", "<u8")])
 # Windows `first` to `stop` of the `total` of a signal, read from this `version` of its file.
-RECEIPT = np.dtype(
+RECEIPT: np.dtype = np.dtype(
     [
         ("identity", IDENTITY),
         ("version", "<u8"),

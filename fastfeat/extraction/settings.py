@@ -10,19 +10,17 @@ from typing import Any
 import numpy as np
 
 from fastfeat.extraction.length import Length
-from fastfeat.features.family import FeatureFamily
+from fastfeat.features.core import CONTEXT, Family
 from fastfeat.features.names import Features, as_families, make_family
 
 MIN_WINDOW = 8
-# These describe a recording and belong in the manifest. A family's own are only a fallback.
-CONTEXT = ("fs", "rpm", "geometry")
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
     """The families and the windows of an extraction. ``extract`` takes it as ``features``."""
 
-    families: tuple[FeatureFamily, ...]
+    families: tuple[Family, ...]
     window: Length
     hop: Length
     demean: bool
@@ -62,14 +60,7 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, as kept in ``table.attrs["fastfeat"]["settings"]``."""
-        features = {
-            family.prefix: {
-                name: value
-                for name, value in family.get_params(deep=False).items()
-                if name not in (*CONTEXT, "n_jobs")
-            }
-            for family in self.families
-        }
+        features = {family.prefix: family.options() for family in self.families}
         return {
             "features": json.loads(json.dumps(features, default=_plain)),
             "window": str(self.window),
@@ -80,7 +71,7 @@ class Settings:
     @cached_property
     def columns(self) -> list[str]:
         """The table's feature columns."""
-        return [name for family in self.families for name in family.get_feature_names_out()]
+        return [name for family in self.families for name in family.columns()]
 
     def context(self, **given: object) -> dict[str, Any]:
         """The rate, speed and geometry that are ``given``, or else that a family was given."""

@@ -1,1 +1,1 @@
-"""Feature families, as scikit-learn transformers with named columns."""
+"""Feature families with named columns, for ``extract`` and as scikit-learn transformers."""

@@ -1,7 +1,6 @@
-"""What every feature family shares."""
+"""What makes a feature family a scikit-learn transformer."""
 
-from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from fastfeat._arguments import positive
-from fastfeat._batch import BLOCK_SAMPLES, as_signals, for_each_block
+from fastfeat._batch import as_signals, for_each_block
+from fastfeat.features.core import CONTEXT, Family
 from fastfeat.signal.block import WindowBlock
 
 
@@ -26,25 +26,19 @@ class Stateless(TransformerMixin, BaseEstimator):
         return tags
 
 
-class FeatureFamily(Stateless, ABC):
+class FeatureFamily(Stateless, Family):
     """A transformer from windows, shaped (..., n), to columns named ``prefix__name``.
 
     A family learns nothing, so it works unfitted. ``extract`` calls ``compute`` with the rate,
     speed and geometry of the manifest, and ``transform`` with the family's own parameters.
     """
 
-    prefix: ClassVar[str]
-    block_samples: ClassVar[int] = BLOCK_SAMPLES
     fs: float | None
     n_jobs: int | None
 
-    @abstractmethod
-    def names(self) -> list[str]:
-        """Column names without the prefix. They depend on the settings alone."""
-
-    @abstractmethod
-    def compute(self, block: WindowBlock) -> np.ndarray:
-        """Features shaped (windows, names), computed on the calling thread."""
+    def options(self) -> dict[str, Any]:
+        parameters = self.get_params(deep=False)
+        return {name: parameters[name] for name in parameters if name not in (*CONTEXT, "n_jobs")}
 
     def _context(self) -> dict[str, Any]:
         """What ``transform`` tells a block about its windows. ``rpm`` may be one number."""
@@ -70,7 +64,7 @@ class FeatureFamily(Stateless, ABC):
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Column names, as ``prefix__name``."""
-        return np.array([f"{self.prefix}__{name}" for name in self.names()], dtype=object)
+        return np.array(self.columns(), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,13 @@
-"""The 13 statistics as a feature family."""
+"""The 13 statistics as a transformer."""
 
-import numpy as np
+from dataclasses import dataclass
 
+from fastfeat.features.core import StatisticsCore
 from fastfeat.features.family import FeatureFamily
-from fastfeat.signal.block import WindowBlock
-from fastfeat.signal.statistics import STATISTICS
 
 
-class Statistics(FeatureFamily):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Statistics(StatisticsCore, FeatureFamily):
     """The 13 statistics of each window, in columns ``stats__rms`` and so on.
 
     Parameters
@@ -19,17 +19,5 @@ class Statistics(FeatureFamily):
     n_jobs : int, optional
     """
 
-    prefix = "stats"
-
-    def __init__(
-        self, *, fs: float | None = None, convention: str = "standard", n_jobs: int | None = None
-    ) -> None:
-        self.fs = fs
-        self.convention = convention
-        self.n_jobs = n_jobs
-
-    def names(self) -> list[str]:
-        return list(STATISTICS)
-
-    def compute(self, block: WindowBlock) -> np.ndarray:
-        return block.statistics(self.convention)
+    fs: float | None = None
+    n_jobs: int | None = None

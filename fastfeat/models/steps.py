@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastfeat._arguments import whole
 from fastfeat._batch import BLOCK_SAMPLES, as_signals, map_rows, slices, working_dtype
 from fastfeat.features.family import Stateless
-from fastfeat.features.modes import correlations
+from fastfeat.signal.block import correlations
 from fastfeat.signal.emd import eemd
 
 

@@ -54,3 +54,11 @@ def without_mean(x: np.ndarray, dtype: type[np.floating] | None = None) -> np.nd
     with np.errstate(invalid="ignore"):
         shifted = np.subtract(x, x[..., :1], dtype=dtype)
         return shifted - shifted.mean(axis=-1, keepdims=True)
+
+
+def correlations(modes: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    """Pearson's r of modes (..., k, n) with their signals (..., n). NaN if either is constant."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        a = without_mean(modes, np.float64)
+        b = without_mean(signals, np.float64)[..., np.newaxis, :]
+        return (a * b).sum(axis=-1) / np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))

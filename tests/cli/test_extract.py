@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -59,3 +61,11 @@ def test_bad_input_gets_one_line(tmp_path, capsys, arguments, cause):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line.replace(",000", "000")
     assert [path.name for path in tmp_path.iterdir()] == ["plant"]
+
+
+def test_it_starts_without_scikit_learn():
+    command = "extract plant --rpm 1800 --geometry 6205 --features stats,faults -o t.parquet"
+    code = f"import sys, fastfeat.cli as c; c.main({command.split()}); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "27 features" in done.stdout
+    assert "sklearn" not in done.stdout.split()

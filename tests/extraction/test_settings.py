@@ -79,7 +79,7 @@ def test_a_toml_file_as_windows_saves_it(tmp_path):
     config = read_config(tmp_path / "job.toml")
     stats, modes = config.pop("features")
     assert config == {"window": "0.5s", "rpm": 1797}
-    assert (type(stats), modes.n_imfs) == (ff.Statistics, 3)
+    assert (stats.prefix, modes.n_imfs) == ("stats", 3)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import numpy as np
 Progress = Callable[[int, int], None]
 """Called with the work done and its total."""
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 _worker = threading.local()
 
@@ -32,15 +32,15 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
+    function: Callable[[Item], Value], items: Iterable[Item], threads: int
+) -> Iterator[Value]:
     """``map`` on threads, with a bounded number of results waiting."""
     if threads <= 1:
         for item in items:
             checkpoint()
             yield function(item)
         return
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[Value]] = deque()
     with thread_pool(threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))

@@ -50,7 +50,9 @@ def warn_of(failures: Sequence[Failure]) -> None:
 def none_usable(failures: Sequence[Failure]) -> ReadError:
     """The error for a batch in which every recording failed."""
     first, *others = failures
-    more = f" (and none of the other {len(others):,} could be used)" if others else ""
+    unlike = [f"{one['path']}: {one['cause']}" for one in others if one["cause"] != first["cause"]]
+    causes = f": {some_of(unlike, 5, '; ')}" if unlike else ""
+    more = f" (and none of the other {len(others):,} could be used{causes})" if others else ""
     return ReadError(first["path"], first["cause"] + more)
 
 

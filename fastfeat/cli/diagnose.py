@@ -4,7 +4,7 @@ from pathlib import Path
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 
 
 def diagnose(
@@ -54,7 +54,7 @@ def diagnose(
             **vars(known),
         )
     if json:
-        write_json(json, ranking.to_dict())
+        write_result(json, ranking.to_dict())
     print(ranking)
     if plot:
         ff.report.plot_diagnosis(ranking.worst, ranking.worst_name).savefig(plot)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import fastfeat as ff
 from fastfeat._paths import suffix
 from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 from fastfeat.signal.quality import DROP_FLAGS
 
 if TYPE_CHECKING:
@@ -91,6 +91,8 @@ def evaluate(
     only_networks = NETWORKS.keys() >= set(names)
     if not only_networks and (window or known != NOTHING_KNOWN):
         raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
+    if known != NOTHING_KNOWN and ff.tables.is_table(table):
+        raise ValueError(f"{table} is a table already: leave out the options for recordings")
     if predictions and (model != "default" or features or tune or nested or ladder or curve):
         raise ValueError("--predictions takes the place of a model: leave out the model's options")
     if test_bearings is not None and cv not in (None, "bearing"):
@@ -143,7 +145,7 @@ def _show(
         print(f"\n{shown.rename_axis(None).to_string(float_format='{:.3f}'.format)}")
         found["comparison"] = comparison.reset_index().to_dict("records")
     if json:
-        write_json(json, found)
+        write_result(json, found)
     if save_splits:
         first.save_splits(save_splits)
     if report:

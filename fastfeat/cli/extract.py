@@ -7,7 +7,7 @@ from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 
 
 def extract(
@@ -75,4 +75,4 @@ def extract(
         )
     print(f"{out}: {summary}")
     if json:
-        write_json(json, {"rows": summary.rows, **asdict(summary)})
+        write_result(json, {"rows": summary.rows, **asdict(summary)})

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from fastfeat._paths import shared_folder
 from fastfeat.cli.options import NOTHING_KNOWN, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 from fastfeat.errors import none_usable, warn_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def inspect(
     with progress_bar("Reading") as progress:
         found = inspect_recordings(manifest, progress)
     if json:
-        write_json(json, dataclasses.asdict(found))
+        write_result(json, dataclasses.asdict(found))
     if n_files == 1 and found.failures:
         raise none_usable(found.failures)
     _show(found, manifest["path"].tolist())

@@ -13,7 +13,10 @@ _KINDS = {
     "json": ((".json",), b"{"),
     "save_splits": ((".json",), b"{"),
     "report": ((".html", ".htm"), b"<!DOCTYPE html>"),
-    "plot": ((".png", ".svg", ".pdf", ".jpg", ".jpeg"), b"\x89PNG"),
+    "plot": (
+        (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".tif", ".tiff", ".eps", ".webp"),
+        b"\x89PNG",
+    ),
 }
 
 
@@ -51,7 +54,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def write_json(path: Path, result: object) -> None:
+def write_result(path: Path, result: object) -> None:
     """Write ``result`` as strict JSON, with null for NaN and infinity."""
     strict = json.loads(json.dumps(result), parse_constant=lambda _: None)
     path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")

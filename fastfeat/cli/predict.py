@@ -5,7 +5,7 @@ from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 
 
 def predict(
@@ -56,4 +56,4 @@ def predict(
         )
     print(f"{result}\nThe model: {trained.headline}")
     if json:
-        write_json(json, {"model": trained.to_dict(), **result.to_dict()})
+        write_result(json, {"model": trained.to_dict(), **result.to_dict()})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import fastfeat as ff
 from fastfeat.cli.options import NOTHING_KNOWN, OUT, Flag, Jobs, Known
-from fastfeat.cli.output import check_outputs, progress_bar, write_json
+from fastfeat.cli.output import check_outputs, progress_bar, write_result
 
 
 def train(
@@ -71,4 +71,4 @@ def train(
     trained.save(out, overwrite=overwrite)
     print(f"{out}: {trained}")
     if json:
-        write_json(json, trained.to_dict())
+        write_result(json, trained.to_dict())

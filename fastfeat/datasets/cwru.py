@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from fastfeat._paths import PathLike
-from fastfeat.datasets.layout import as_table, find
+from fastfeat.datasets.layout import find, manifest_of
 
 URL = "https://engineering.case.edu/sites/default/files/"
 RPM_AT_LOAD = (1797, 1772, 1750, 1730)
@@ -52,7 +52,7 @@ def cwru(root: PathLike) -> pd.DataFrame:
                 | {key: facts[key] for key in ("fault_end", "fault", "fault_size", "position")}
                 | {"load": facts["load"]}
             )
-    return as_table("cwru", rows)
+    return manifest_of("cwru", rows)
 
 
 def download_cwru(

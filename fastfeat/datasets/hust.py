@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fastfeat._paths import PathLike
-from fastfeat.datasets.layout import as_table, find, stored_rpm
+from fastfeat.datasets.layout import find, manifest_of, stored_rpm
 from fastfeat.errors import blame
 from fastfeat.io import mat, variables
 from fastfeat.io.files import open_binary
@@ -31,7 +31,7 @@ def hust(root: PathLike) -> pd.DataFrame:
                 "load": load,
             }
         )
-    return as_table("hust", rows)
+    return manifest_of("hust", rows)
 
 
 def _shaft_rpm(path: str) -> float | None:

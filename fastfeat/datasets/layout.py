@@ -25,7 +25,7 @@ def find(root: PathLike, name: str, example: str) -> list[tuple[str, re.Match[st
     return [found[stem] for stem in sorted(found)]
 
 
-def as_table(dataset: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
+def manifest_of(dataset: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
     return tidy(pd.DataFrame(rows).assign(dataset=dataset))
 
 

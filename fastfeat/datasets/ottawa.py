@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fastfeat._paths import PathLike
-from fastfeat.datasets.layout import as_table, find, stored_rpm
+from fastfeat.datasets.layout import find, manifest_of, stored_rpm
 from fastfeat.io import read
 
 FS = 200_000
@@ -33,7 +33,7 @@ def ottawa(root: PathLike) -> pd.DataFrame:
         }
         for path, name in find(root, r"([HIOBC])-([A-D])-([1-3])\.MAT", "I-A-1.mat")
     ]
-    return as_table("ottawa", rows)
+    return manifest_of("ottawa", rows)
 
 
 def _mean_rpm(path: str) -> float:

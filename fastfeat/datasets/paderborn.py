@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fastfeat._paths import PathLike
-from fastfeat.datasets.layout import as_table, find
+from fastfeat.datasets.layout import find, manifest_of
 from fastfeat.signal.geometry import Geometry
 
 LABELS = {"0": "healthy", "A": "outer", "I": "inner", "B": "inner+outer"}
@@ -36,4 +36,4 @@ def paderborn(root: PathLike) -> pd.DataFrame:
                 "repetition": int(repetition),
             }
         )
-    return as_table("paderborn", rows)
+    return manifest_of("paderborn", rows)

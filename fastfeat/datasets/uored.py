@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fastfeat._paths import PathLike
-from fastfeat.datasets.layout import as_table, find, stored_rpm
+from fastfeat.datasets.layout import find, manifest_of, stored_rpm
 from fastfeat.io import open_recording
 from fastfeat.signal.geometry import Geometry
 
@@ -35,7 +35,7 @@ def uored(root: PathLike) -> pd.DataFrame:
                 "stage": stage,
             }
         )
-    return as_table("uored", rows)
+    return manifest_of("uored", rows)
 
 
 def _logged_rpm(path: str) -> float:

@@ -9,7 +9,7 @@ from joblib import parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from fastfeat._threads import Item, Progress, Result, native_threads, ordered_map, thread_count
+from fastfeat._threads import Item, Progress, Value, native_threads, ordered_map, thread_count
 from fastfeat.evaluation.study import Study
 from fastfeat.models.logistic import Logistic
 
@@ -31,7 +31,7 @@ class Fits:
     done: int = 0
     total: int = 0
 
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item], model: Any) -> list[Result]:
+    def map(self, job: Callable[[Item], Value], items: Sequence[Item], model: Any) -> list[Value]:
         """``job`` of each item, in order. ``model`` is the estimator that the job fits."""
         self.total = max(self.total, self.done + len(items))
         results = []
@@ -47,8 +47,8 @@ class Fits:
         return isinstance(model, Logistic) and self.study.nbytes <= PARALLEL_BYTES
 
     def _run(
-        self, job: Callable[[Item], Result], items: Sequence[Item], model: Any
-    ) -> Iterator[Result]:
+        self, job: Callable[[Item], Value], items: Sequence[Item], model: Any
+    ) -> Iterator[Value]:
         workers = thread_count(self.n_jobs)
         # A network spreads one fit over the cores, or has the GPU to itself.
         if any(name.endswith("device") for name in model.get_params()):

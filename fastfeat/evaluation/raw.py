@@ -17,7 +17,6 @@ from fastfeat._threads import Progress
 from fastfeat.extraction.raw import read_windows
 from fastfeat.extraction.settings import Settings
 from fastfeat.io.rates import RATE_TOLERANCE
-from fastfeat.tables.schema import required_settings
 
 CHUNK_SAMPLES = 2**20
 
@@ -47,7 +46,7 @@ class RawInput:
         if table.empty:
             raise ValueError("the table has no rows")
         fs = float(table["fs"].min())
-        settings = Settings.from_dict(required_settings(table) | {"features": {}})
+        settings = Settings.windows_of(table)
         return cls(fs, settings.window.samples(fs), steps)
 
     def read(

@@ -66,7 +66,9 @@ def prepare(
     model, seed = checked_model(model), whole("seed", seed, minimum=0)
     is_network = reads_raw_windows(model)
     if features is not None and (is_network or X is not None):
-        reads = "a network reads raw windows" if X is None else "X replaces the feature columns"
+        reads = (
+            "a network reads raw windows, or X" if X is None else "X replaces the feature columns"
+        )
         raise ValueError(f"{reads}: leave out features")
     estimator = _seeded(model, seed)
     steps: list[Any] = []

@@ -15,13 +15,13 @@ from fastfeat.errors import Failure
 from fastfeat.extraction import parts
 from fastfeat.extraction.job import Job
 from fastfeat.extraction.lock import exclusive
-from fastfeat.extraction.moves import moved_signals
+from fastfeat.extraction.moves import moved_files
 from fastfeat.extraction.task import Result
 from fastfeat.extraction.versions import versions
+from fastfeat.tables.parquet import PART
 from fastfeat.tables.schema import attrs, feature_columns
 
 FAILURES = "_failures.json"
-_PART = re.compile(r"part-(\d{9})\.parquet")
 
 
 @contextmanager
@@ -51,8 +51,8 @@ def open_folder(path: PathLike) -> Iterator["Folder"]:
 
 def _refuse_strangers(path: PathLike, names: list[str]) -> None:
     """Notes beside our parts do no harm, but another table would be read as one of them."""
-    strangers = [name for name in names if name[:1] not in "._" and not _PART.fullmatch(name)]
-    if any(map(_PART.fullmatch, names)):
+    strangers = [name for name in names if name[:1] not in "._" and not PART.fullmatch(name)]
+    if any(map(PART.fullmatch, names)):
         strangers = [name for name in strangers if suffix(name) == ".parquet"]
     if strangers:
         raise FileExistsError(
@@ -70,7 +70,7 @@ class Folder:
         self.next_number = max(self._numbers(), default=-1) + 1
         self.n_rows = 0
         """Rows from earlier runs that are still good."""
-        self.n_retired = 0
+        self.retired = np.empty(0, parts.IDENTITY)
         """Signals from earlier runs that are not in this manifest. Their rows are kept."""
 
     def resume(self, job: Job, *, overwrite: bool) -> Job:
@@ -93,17 +93,18 @@ class Folder:
             self.n_rows += int(parts.n_windows(listed)[good].sum())
         return remaining
 
-    def drop_moved(self, job: Job) -> None:
-        """Remove the rows of files that now have their rows under another name."""
-        if not self.n_retired:
-            return
+    def drop_moved(self, job: Job) -> int:
+        """Remove the rows of files that now have their rows under another name, and count those."""
+        if not self.retired.size:
+            return 0
         schemas, receipts = self._footers()
-        moved = moved_signals(self.fs, receipts, job.identities["signal"], job.settings.columns)
+        moved = moved_files(self.fs, receipts, job.identities["file"], job.settings.columns)
         for (name, listed), schema in zip(receipts.items(), schemas, strict=True):
-            if (gone := np.isin(listed["identity"]["signal"], moved)).any():
+            if (gone := np.isin(listed["identity"]["file"], moved)).any():
                 self._rewrite(name, listed, ~gone, schema)
                 self.n_rows -= int(parts.n_windows(listed)[gone].sum())
-        self.n_retired -= len(moved)
+        self.retired = self.retired[~np.isin(self.retired["file"], moved)]
+        return len(moved)
 
     def commit(self, result: Result) -> None:
         draft = result.draft
@@ -136,7 +137,7 @@ class Folder:
         return f"{self.name}/part-{number:09}.parquet"
 
     def _numbers(self) -> list[int]:
-        matches = map(_PART.fullmatch, listing(self.fs, self.name))
+        matches = map(PART.fullmatch, listing(self.fs, self.name))
         return [int(found[1]) for found in matches if found]
 
     def _footers(self) -> tuple[list[pa.Schema], dict[str, np.ndarray]]:
@@ -171,7 +172,7 @@ class Folder:
         listed = rows >= 0
         # Rows outlive their files, but a file that is still listed keeps only its listed channels.
         keep = listed | ~np.isin(stored["file"], wanted["file"])
-        self.n_retired = len(np.unique(stored["signal"][keep & ~listed]))
+        self.retired = np.unique(stored[keep & ~listed])
 
         rows, receipts = rows[listed], receipts[listed]
         seen = np.unique(rows)

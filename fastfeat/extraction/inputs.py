@@ -7,6 +7,7 @@ import pandas as pd
 from fastfeat._paths import PathLike, locate
 from fastfeat.manifest.signals import MACHINE
 from fastfeat.tables.files import is_ours
+from fastfeat.tables.parquet import PART
 
 
 def without_output(manifest: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
@@ -15,7 +16,9 @@ def without_output(manifest: pd.DataFrame, out: PathLike | None) -> pd.DataFrame
         fs, name = locate(out)
         full = fs.unstrip_protocol(name).removeprefix("file://")
         paths = manifest["path"].str.replace("\\", "/")
-        written = paths.str.startswith(f"{full}/part-") & paths.str.endswith(".parquet")
+        written = paths.str.startswith(f"{full}/") & paths.str[len(full) + 1 :].str.fullmatch(
+            PART.pattern
+        )
         if (paths == full).any():
             if not is_ours(fs, name):
                 raise ValueError(f"{out} is one of the recordings: choose another name")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastfeat._arguments import positive
 from fastfeat._batch import as_signals, slices, working_dtype
 from fastfeat.extraction.batch import Batch, Segment
+from fastfeat.extraction.inputs import default_features
 from fastfeat.extraction.rows import window_rows
 from fastfeat.extraction.settings import Settings
 from fastfeat.features.names import Features
@@ -51,7 +52,7 @@ class LiveExtractor:
         rpm: float | None = None,
         geometry: Any = None,
     ) -> None:
-        default = "stats" if rpm is None or geometry is None else "stats,faults"
+        default = default_features(pd.DataFrame([{"rpm": rpm, "geometry": geometry}]))
         self.settings = Settings.of(default if features is None else features, window, hop, demean)
         known = self.settings.context(fs=fs, rpm=rpm, geometry=geometry)
         self.fs = positive("fs", known.get("fs"))  # type: ignore[arg-type]

@@ -8,54 +8,56 @@ from fsspec import AbstractFileSystem
 
 from fastfeat.extraction import parts
 from fastfeat.extraction.versions import versions
-
-# The first features do for a fingerprint. By default they do not depend on a speed in the name.
-FINGERPRINT_COLUMNS = 4
+from fastfeat.tables.schema import is_sound
 
 
-def moved_signals(
+def moved_files(
     fs: AbstractFileSystem,
     receipts: Mapping[str, np.ndarray],
     listed: np.ndarray,
     features: Sequence[str],
 ) -> np.ndarray:
-    """The signals whose file is gone, while a ``listed`` one has its size, time and features.
+    """The files that are gone, while a ``listed`` one has their size, time and features.
 
     ``receipts`` has those of each part. Size and time alone would not do: a logger with no clock
     gives every file the same.
     """
     every = np.concatenate(list(receipts.values()))
-    is_listed = np.isin(every["identity"]["signal"], listed)
+    is_listed = np.isin(every["identity"]["file"], listed)
     shared = np.intersect1d(every["version"][is_listed], every["version"][~is_listed])
     shared = shared[shared != 0]  # Signals in memory have no version.
-    if not len(shared) or not features:
+    if not len(shared):
         return np.empty(0, np.uint64)
+    # A new name may bring a new speed, which changes the fault features.
+    compared = [name for name in features if not name.startswith("faults__")] or features
     pieces = [
-        _fingerprints(fs, name, own, features[:FINGERPRINT_COLUMNS])
+        _fingerprints(fs, name, own, compared)
         for name, own in receipts.items()
         if np.isin(own["version"], shared).any()
     ]
-    signals = pd.concat(pieces).groupby(["signal", "path", "version"], as_index=False).sum()
-    is_listed = signals["signal"].isin(listed).to_numpy()
-    current = signals.loc[is_listed, ["version", "content"]].drop_duplicates()
-    twins = signals[~is_listed].merge(current)
+    files = pd.concat(pieces).groupby(["file", "version"], as_index=False)
+    found = files.agg({"path": "first", "content": "sum"}).query("content > 0")
+    is_listed = found["file"].isin(listed).to_numpy()
+    twins = found[~is_listed].merge(found.loc[is_listed, ["version", "content"]].drop_duplicates())
     _, present = versions(twins["path"].tolist())
-    return twins["signal"].to_numpy()[np.logical_not(present)]
+    return twins["file"].to_numpy()[np.logical_not(present)]
 
 
 def _fingerprints(
     fs: AbstractFileSystem, name: str, receipts: np.ndarray, features: Sequence[str]
 ) -> pd.DataFrame:
     """For each receipt, a sum of its rows' hashes, which adds up however a signal was cut."""
-    rows = parts.read_rows(fs, name, ["path", "start", *features]).to_pandas()
-    paths, counts = rows.pop("path").to_numpy(), parts.n_windows(receipts)
-    hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy() >> np.uint64(32)
+    rows = parts.read_rows(fs, name, ["path", "flags", "start", *features]).to_pandas()
+    hashes = pd.util.hash_pandas_object(rows[["start", *features]], index=False).to_numpy()
+    # Dead windows look alike in every file, so they prove nothing.
+    telling = is_sound(rows) & np.isfinite(rows[list(features)].to_numpy(float)).any(axis=1)
+    counts = parts.n_windows(receipts)
     firsts = counts.cumsum() - counts
     return pd.DataFrame(
         {
-            "signal": receipts["identity"]["signal"],
-            "path": paths[firsts],
+            "file": receipts["identity"]["file"],
             "version": receipts["version"],
-            "content": np.add.reduceat(hashes, firsts),
+            "path": rows["path"].to_numpy()[firsts],
+            "content": np.add.reduceat((hashes >> np.uint64(32)) * telling, firsts),
         }
     )

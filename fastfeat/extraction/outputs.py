@@ -38,6 +38,8 @@ class Summary:
     """Rows that earlier runs had left in the folder."""
     retired: int = 0
     """Signals that are no longer in the source, whose rows the folder keeps."""
+    moved: int = 0
+    """Files that were found under a new name, and whose old rows were removed."""
     failures: list[Failure] = field(default_factory=list)
     """The ``path`` and ``cause`` of each file that could not be used."""
 
@@ -52,6 +54,8 @@ class Summary:
             told.append(f"{self.computed:,} computed now")
         if self.retired:
             told.append(f"rows kept for {self.retired:,} signals no longer in the source")
+        if self.moved:
+            told.append(f"old rows removed for {self.moved:,} moved files")
         if self.failures:
             told.append(f"{len(self.failures):,} of the recordings could not be used")
         return "; ".join(told)
@@ -94,8 +98,8 @@ class Run:
             ) as results:
                 for result in results:
                     folder.commit(result)
-            folder.drop_moved(job)
-            self.summary.reused, self.summary.retired = folder.n_rows, folder.n_retired
+            self.summary.moved = folder.drop_moved(job)
+            self.summary.reused, self.summary.retired = folder.n_rows, len(folder.retired)
             folder.list_failures(self.summary.failures)
         self._require_rows()
 

@@ -11,7 +11,6 @@ from fastfeat.extraction.reader import SignalReader
 from fastfeat.extraction.settings import Settings
 from fastfeat.manifest.signals import sources_of
 from fastfeat.signal.block import WindowBlock
-from fastfeat.tables.schema import required_settings
 
 
 def read_windows(
@@ -31,7 +30,7 @@ def read_windows(
     -------
     float32 array, shape (rows, samples)
     """
-    settings = Settings.from_dict(required_settings(table) | {"features": {}})
+    settings = Settings.windows_of(table)
     lengths = sorted({settings.in_samples(fs)[0] for fs in table["fs"].unique()})
     if len(lengths) > 1:
         raise ValueError(

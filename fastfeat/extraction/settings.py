@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastfeat.extraction.length import Length
 from fastfeat.features.core import CONTEXT, Family
 from fastfeat.features.names import Features, as_families, make_family
+from fastfeat.tables.schema import required_settings
 
 MIN_WINDOW = 8
 
@@ -57,6 +59,11 @@ class Settings:
         """The settings that ``to_dict`` described. Only fastfeat's own families can be rebuilt."""
         families = [make_family(name, options) for name, options in stored["features"].items()]
         return cls.of(families, stored["window"], stored["hop"], stored["demean"])
+
+    @classmethod
+    def windows_of(cls, table: pd.DataFrame) -> "Settings":
+        """How a table's windows were cut, with no families."""
+        return cls.from_dict(required_settings(table) | {"features": {}})
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, as kept in ``table.attrs["fastfeat"]["settings"]``."""

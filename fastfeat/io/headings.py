@@ -21,7 +21,9 @@ STATED_RATE = re.compile(
 )
 # Above a single column, these are as likely to be its first sample as its name.
 SPOILT_SAMPLE = re.compile(
-    r"err|overload|overflow|[a-z~]{1,9}\.? ?-?\d+[.,]\d{3,}|-?\d+[.,]\d{3,} ?\D+", re.IGNORECASE
+    r"err|overload|overflow|(?:about|approx\.?|ca\.?) ?-?\d+[.,]\d+"
+    r"|-?\d+[.,]\d{3,} (?!(?:rpm|k?hz|m?s|sec|in|inch|mm)\b)\D+",
+    re.IGNORECASE,
 )
 MAX_UNIT_ROWS = 3
 

@@ -25,7 +25,7 @@ PATH_NAMES = ["path", *ALIASES["path"]]
 KNOWN_NAMES = [*ALIASES, *(name for others in ALIASES.values() for name in others)]
 UNITS = {"fs": {"hz": 1.0, "khz": 1e3}, "rpm": {"rpm": 1.0}}
 DIMENSIONS = ["n_balls", "ball_diameter", "pitch_diameter", "contact_angle"]
-HEALTHY = {"healthy", "normal", "ok", "good", "baseline"}
+HEALTHY_WORDS = {"healthy", "normal", "ok", "good", "baseline"}
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +103,7 @@ def _text(cell: object) -> str:
 
 def _label(cell: object) -> str:
     parts = [re.sub(r"\s+", " ", part).strip() for part in _text(cell).lower().split("+")]
-    return "+".join("healthy" if part in HEALTHY else part for part in parts if part)
+    return "+".join("healthy" if part in HEALTHY_WORDS else part for part in parts if part)
 
 
 def _geometry(cell: Any) -> str:

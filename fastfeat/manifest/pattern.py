@@ -52,7 +52,7 @@ def match_files(pattern: str) -> pd.DataFrame:
 
 
 class Pattern:
-    """A name fits in one way only if its earliest and latest cuts put each field in one place."""
+    """A name must give the same fields whether wildcards take as little or as much as they can."""
 
     def __init__(self, text: str) -> None:
         parts = WILDCARD.split(text)
@@ -64,6 +64,7 @@ class Pattern:
         self.depth = None if "**" in text else text.count("/") + 1
         self.suffix = "." + parts[-1].rpartition(".")[2].lower()
         self._earliest, self._latest = _compile(parts, "?"), _compile(parts, "")
+        self._ending = re.compile(re.escape(parts[-1]) + r"\Z", re.IGNORECASE)
         self.fields = list(self._earliest.groupindex)
         # What follows each wildcard whose end has to be searched for: a letter, or anything.
         self._stops = [
@@ -74,6 +75,8 @@ class Pattern:
 
     def match(self, name: str) -> tuple[str, ...] | None:
         """The fields of a name that fits."""
+        if not self._ending.search(name):
+            return None
         if len(self._stops) > FEW_WILDCARDS and self._cuts(name) > MAX_CUTS:
             raise ValueError(
                 f"there are too many ways to cut {name} into the parts of {self.text}: "
@@ -81,7 +84,7 @@ class Pattern:
             )
         if not (match := self._earliest.fullmatch(name)):
             return None
-        if (other := self._latest.fullmatch(name)) and other.regs != match.regs:
+        if (other := self._latest.fullmatch(name)) and other.groups() != match.groups():
             raise ValueError(
                 f"{name} fits {self.text} in two ways, {match.groupdict()} and "
                 f"{other.groupdict()}: spell out more of the pattern"

@@ -32,10 +32,12 @@ def with_channel(manifest: pd.DataFrame, channel: str | int | None) -> pd.DataFr
     named = manifest.reindex(columns=["channel"])["channel"].astype("str").fillna(wanted)
     exact = named.str.casefold() == wanted.casefold()
     file = names_of(manifest)
-    loose = named.map(lambda name: has_words(name, wanted)) & ~file.isin(file[exact])
+    # A number is a position, and so is never looked for inside a name.
+    loose = named.map(lambda name: not wanted.isdecimal() and has_words(name, wanted))
+    loose &= ~file.isin(file[exact])
     if not (exact | loose).any():
         known = some_of(named.unique().tolist(), 10)
-        raise ValueError(f"the manifest has no channel {channel!r}: it lists {known}")
+        raise ValueError(f"the manifest has no channel {channel!r}: name one of {known}")
     return manifest.assign(channel=named)[exact | loose]
 
 

@@ -20,7 +20,8 @@ def tally(rows: pd.DataFrame) -> str:
 
 def show_worst(rows: pd.DataFrame, faults: list[str], digits: int, **more: pd.Series) -> str:
     """The first rows of a ranking, with each fault's score and ``more`` columns, and a tally."""
-    named = {"recording": short_names(rows), "channel": rows["channel"], "verdict": rows["verdict"]}
+    heading = "path" if "path" in rows else "recording"
+    named = {heading: short_names(rows), "channel": rows["channel"], "verdict": rows["verdict"]}
     columns = [
         *named.items(),
         *((fault, rows[f"score_{fault}"]) for fault in faults),

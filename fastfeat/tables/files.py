@@ -1,6 +1,5 @@
 """Read and write a feature table, in the format that its name gives."""
 
-import fnmatch
 import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -108,7 +107,7 @@ def is_table(source: PathLike | pd.DataFrame) -> bool:
         return WINDOW_COLUMNS.issubset(source.columns)
     fs, name = locate(source)
     if fs.isdir(name):
-        return bool(fnmatch.filter(listing(fs, name), "part-*.parquet"))
+        return any(map(parquet.PART.fullmatch, listing(fs, name)))
     if suffix(name) != ".parquet":
         return fs.exists(name + csv.SIDECAR)
     with suppress(ValueError, OSError):

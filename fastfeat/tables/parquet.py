@@ -11,6 +11,8 @@ from fsspec import AbstractFileSystem
 from fastfeat._paths import listing
 from fastfeat.tables.schema import attrs, feature_columns, to_pandas
 
+PART = re.compile(r"part-(\d{9})\.parquet")
+
 
 def writer(file: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
     """Features hardly repeat or compress, and trying costs more than computing them."""

@@ -9,11 +9,13 @@ from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 import fastfeat
 from fastfeat._storage import check_format
+from fastfeat.signal.quality import DROP_FLAGS
 
 FORMAT = 1
 WINDOW_COLUMNS = frozenset({"start", "flags"})
@@ -30,6 +32,11 @@ _FEATURE = re.compile(r"[A-Za-z]\w*__.+")
 def feature_columns(table: Iterable[Hashable]) -> list[str]:
     """The columns of a table (or the names in a list) that have the form ``family__name``."""
     return [name for name in table if isinstance(name, str) and _FEATURE.fullmatch(name)]
+
+
+def is_sound(table: pd.DataFrame) -> np.ndarray:
+    """Which windows have none of the flags that training leaves out."""
+    return ~table["flags"].str.contains("|".join(DROP_FLAGS), na=False).to_numpy(dtype=bool)
 
 
 def provenance(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:

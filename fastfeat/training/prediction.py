@@ -16,10 +16,9 @@ from fastfeat.extraction import Settings
 from fastfeat.extraction.sources import table_of
 from fastfeat.io.rates import RATE_TOLERANCE
 from fastfeat.manifest.signals import names_of
-from fastfeat.signal.quality import DROP_FLAGS
 from fastfeat.tables import write_table
 from fastfeat.tables.files import check_name, is_ours, read_table
-from fastfeat.tables.schema import required_settings
+from fastfeat.tables.schema import is_sound, required_settings
 from fastfeat.training.model import TrainedModel, load_model
 from fastfeat.training.verdicts import Prediction, verdicts
 
@@ -84,7 +83,7 @@ def predict(
     else:
         table = _without_slow_recordings(table, raw.fs, failures)
         scores = np.full((len(table), len(trained.estimator.labels)), np.nan)
-        sound = np.flatnonzero(_is_sound(table))
+        sound = np.flatnonzero(is_sound(table))
         with native_threads(n_jobs):
             for positions, X in raw.chunks(table.iloc[sound], recordings, n_jobs, progress):
                 scores[sound[positions]] = trained.estimator.predict_proba(X)
@@ -111,14 +110,9 @@ def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> Non
             )
 
 
-def _is_sound(table: pd.DataFrame) -> np.ndarray:
-    """Which windows have none of the flags that training leaves out."""
-    return ~table["flags"].str.contains("|".join(DROP_FLAGS), na=False).to_numpy(dtype=bool)
-
-
 def _score_features(table: pd.DataFrame, model: TrainedModel) -> np.ndarray:
     X = table[model.estimator.columns].to_numpy(dtype=np.float64)
-    usable = _is_sound(table) & np.isfinite(X).any(axis=1)
+    usable = is_sound(table) & np.isfinite(X).any(axis=1)
     scores = np.full((len(table), len(model.estimator.labels)), np.nan)
     if usable.any():
         scores[usable] = model.estimator.predict_proba(X[usable])

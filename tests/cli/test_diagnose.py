@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.io import wavfile
 
@@ -114,3 +115,18 @@ def test_python_is_told_of_bad_files_and_prints_the_ranking():
     assert str(ranking).splitlines()[1].split()[:3] == ["c_1800.wav", "1", "outer"]
     with pytest.raises(ff.ReadError, match=r"broken\.wav"):
         ff.diagnose_all("plant/broken.wav", rpm=1800, geometry="6205")
+
+
+def test_a_position_is_not_looked_for_inside_names():
+    manifest = pd.DataFrame({"path": "plant/c_1800.wav", "channel": ["acc 1", "acc 2"]})
+    with pytest.raises(ValueError, match="name one of acc 1, acc 2"):
+        ff.diagnose_all(manifest, channel=1, rpm=1800, geometry="6205")
+
+
+def test_each_cause_is_given_if_no_file_can_be_used(capsys):
+    Path("plant/x1.wav").write_text("<html>")
+    Path("plant/x2.wav").touch()
+    assert main(["diagnose", "plant/x*.wav", *MACHINE]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "x1.wav: it is not a WAV file" in line
+    assert "x2.wav: the file is empty" in line

@@ -52,6 +52,11 @@ def test_a_result_never_replaces_a_recording(verb, option, capsys):
     assert recording.read_bytes() == before
 
 
+def test_a_table_takes_no_options_for_recordings(capsys):
+    assert run("evaluate", "--model wdcnn --fs 12000") == 1
+    assert "is a table already" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("verb", VERBS)
 def test_a_result_gets_its_folder_and_replaces_an_earlier_one(verb):
     for _ in range(2):

@@ -160,7 +160,7 @@ def test_a_renamed_or_moved_file_is_there_once(fleet, out, in_many_parts, reques
     ff.extract(fleet / "{label}.wav", out=out)
     (fleet / "001.wav").rename(fleet / "outer.wav")
     summary = ff.extract(fleet / "{label}.wav", out=out)
-    assert (summary.reused, summary.computed, summary.retired) == (28, 4, 0)
+    assert (summary.reused, summary.computed, summary.retired, summary.moved) == (28, 4, 0, 1)
     assert_rows_of(out, fleet / "{label}.wav")
     moved = fleet.rename(fleet.with_name("archive"))
     assert ff.extract(moved / "{label}.wav", out=out).rows == 32
@@ -175,6 +175,29 @@ def test_a_copy_or_another_file_of_one_size_and_time_is_no_move(tmp_path, out):
     (tmp_path / "day1.wav").unlink()
     assert ff.extract(tmp_path / "day2.wav", out=out).rows == 8
     assert ff.extract(tmp_path / "copy.wav", out=out).rows == len(pd.read_parquet(out)) == 12
+
+
+@pytest.mark.filterwarnings("ignore:a window of")
+@pytest.mark.parametrize("features", ["faults", "faults,stats"])
+@pytest.mark.parametrize("gains", [(0, 0), (0, 1)])
+def test_dead_channels_and_missing_features_prove_no_move(tmp_path, out, features, gains):
+    for day in (1, 2):
+        samples = np.random.default_rng(day).normal(size=(2000, 2)) * gains
+        np.save(path := tmp_path / f"day{day}.npy", samples)
+        os.utime(path, ns=(0, 0))
+        manifest = pd.DataFrame({"path": str(path), "channel": [0, 1], "fs": 1000, "rpm": 60})
+        summary = ff.extract(manifest, features, geometry="6205", out=out)
+        path.unlink()
+    assert (summary.moved, len(pd.read_parquet(out))) == (0, 8)
+
+
+def test_a_speed_that_is_mended_in_a_name_replaces_the_old_rows(tmp_path, out):
+    options = {"features": "faults,stats", "geometry": "6205", "out": out}
+    path = write_wav(tmp_path / "pump_1700.wav")
+    ff.extract(tmp_path / "pump_{rpm}.wav", **options)
+    path.rename(tmp_path / "pump_1797.wav")
+    ff.extract(tmp_path / "pump_{rpm}.wav", **options)
+    assert pd.read_parquet(out)["rpm"].tolist() == [1797] * 4
 
 
 def test_a_changed_manifest_row_is_computed_again(fleet, out):

@@ -123,7 +123,20 @@ def test_a_spoilt_first_sample_is_not_taken_for_a_heading(read, first):
         read(f"{first}\n{rows('{a}')}")
 
 
-@pytest.mark.parametrize("heading", ["Sensor 1.2", "error", "ch1", "dt 0.0005\nacc", "Gain: 0.125"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Sensor 1.2",
+        "IR0.007",
+        "1,797 rpm",
+        "25600.000 Hz",
+        "dt 0.0001",
+        "error",
+        "ch1",
+        "dt 0.0005\nacc",
+        "Gain: 0.125",
+    ],
+)
 def test_a_heading_may_hold_a_number(read, heading):
     assert_array_equal(read(f"{heading}\n{rows('{a}')}Mean 0.1257\n").data, X[:1])
 

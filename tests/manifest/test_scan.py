@@ -120,9 +120,17 @@ def test_any_pattern_gives_files_or_a_stated_cause(tmp_path_factory, parts):
 
 @pytest.mark.parametrize("pattern", ["*_" * 12 + "{rpm}.wav", "{a}{b}{c}{d}{e}{f}{g}{h}{i}.wav"])
 def test_a_search_that_would_take_hours_is_refused(tmp_path, pattern):
-    touch(tmp_path, ["x_" * 60 + ".json"])
+    touch(tmp_path, ["x_" * 60 + ".pdf"])
+    with pytest.raises(ValueError, match="no file fits"):
+        ff.scan(tmp_path / pattern)
+    touch(tmp_path, ["x_" * 60 + ".wav"])
     with pytest.raises(ValueError, match="too many ways"):
         ff.scan(tmp_path / pattern)
+
+
+def test_a_folder_that_was_unpacked_into_one_of_its_own_name(tmp_path):
+    touch(tmp_path, ["b1/b1/x.wav"])
+    assert ff.scan(tmp_path / "**/{bearing}/**/*.wav")["bearing"].tolist() == ["b1"]
 
 
 def test_a_name_with_many_fields_is_not(tmp_path):
@@ -133,27 +141,26 @@ def test_a_name_with_many_fields_is_not(tmp_path):
 
 
 def readings(parts, name):
-    """Every way to read ``name``, by trying each cut. A field is its text and all after it."""
+    """Every way to read ``name``, by trying each cut from the earliest on."""
     if not parts:
-        return set() if name else {()}
+        return [] if name else [()]
     part, *rest = parts
     if part[0] not in "*{":
-        return readings(rest, name[1:]) if name[:1] == part else set()
-    return {
-        ((name[:end], name[end:]),) * (part != "*") + others
+        return readings(rest, name[1:]) if name[:1] == part else []
+    return [
+        (name[:end],) * (part != "*") + others
         for end in range(part != "*", len(name) + 1)
         for others in readings(rest, name[end:])
-    }
+    ]
 
 
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from("F*_x"), min_size=1, max_size=6), st.text("x_", max_size=7))
-def test_a_name_gives_its_only_reading_or_is_refused(kinds, name):
+def test_a_name_whose_first_and_last_readings_differ_is_refused(kinds, name):
     parts = [f"{{f{at}}}" if kind == "F" else kind for at, kind in enumerate(kinds)]
     pattern, expected = Pattern("".join(parts)), readings(parts, name)
-    if len(expected) > 1:
+    if expected[:1] != expected[-1:]:
         with pytest.raises(ValueError, match="in two ways"):
             pattern.match(name)
     else:
-        fields = next((tuple(text for text, _ in reading) for reading in expected), None)
-        assert pattern.match(name) == fields
+        assert pattern.match(name) == next(iter(expected), None)

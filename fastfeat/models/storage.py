@@ -37,6 +37,7 @@ def save(
     check_destination(path, overwrite=overwrite)
     buffer = io.BytesIO(skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED))
     trusted_types(buffer.getvalue())
+    check_trees(estimator)
     header = {"format": FORMAT, "version": fastfeat.__version__, "about": about}
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr(HEADER, json.dumps(header, indent=2))

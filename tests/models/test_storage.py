@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -34,6 +34,12 @@ def edit(path, entry, old, new):
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in entries.items():
             archive.writestr(name, content)
+
+
+def save_unchecked(estimator, path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(storage, "check_trees", lambda _: None)
+        storage.save(estimator, path)
 
 
 def test_round_trip(forest, saved):
@@ -77,8 +83,23 @@ def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path):
 )
 def test_a_tree_that_points_outside_itself_is_refused(forest, tmp_path, field, value):
     getattr(forest[-1].estimators_[2].tree_, field)[0] = value
-    storage.save(forest, tmp_path / "model")
+    save_unchecked(forest, tmp_path / "model")
     with pytest.raises(ReadError, match="decision trees is damaged"):
+        storage.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("left", 0), ("right", 10**6), ("feature_idx", 4), ("is_categorical", 1)]
+)
+def test_so_is_a_boosted_one(tmp_path, field, value):
+    boosted = HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=2).fit(
+        X, X[:, 0] > X[0, 0]
+    )
+    boosted._predictors[1][0].nodes[field][0] = value
+    with pytest.raises(ValueError, match="trees"):
+        storage.save(boosted, tmp_path / "model")
+    save_unchecked(boosted, tmp_path / "model")
+    with pytest.raises(ReadError, match="trees"):
         storage.load(tmp_path / "model")
 
 

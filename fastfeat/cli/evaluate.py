@@ -63,7 +63,7 @@ def evaluate(
     nested
         Tune anew inside each training side.
     ladder
-        Score one model on unseen bearings and on ever leakier test sets. On with --report, except
+        Score each model on unseen bearings and on ever leakier test sets. On with --report, except
         for networks.
     curve
         Score against the number of training bearings. On with --report, except for networks.
@@ -120,7 +120,7 @@ def evaluate(
                 window=window,
                 tune=tune or nested,
                 nested=nested,
-                ladder=not results and (wanted if ladder is None else ladder),
+                ladder=wanted if ladder is None else ladder,
                 curve=not results and (wanted if curve is None else curve),
                 seed=seed,
                 n_jobs=jobs,

@@ -32,7 +32,7 @@ def figures(result: Evaluation) -> dict[str, Figure]:
     with figure_style():
         drawn = {"roc": _roc(result), "spread": _spread(result), "confusion": _confusion(result)}
         if result.ladder is not None:
-            drawn["ladder"] = _ladder(result.ladder)
+            drawn["ladder"] = ladder_figure(result.ladder)
         if result.curve is not None:
             drawn["curve"] = _curve(result.curve)
         if result.loss_curves:
@@ -77,11 +77,12 @@ def _spread(result: Evaluation) -> Figure:
     return figure
 
 
-def _ladder(ladder: pd.DataFrame) -> Figure:
-    figure = Figure((WIDTH, 0.9 + 0.5 * ladder.shape[1]))
+def ladder_figure(ladder: pd.DataFrame) -> Figure:
     names = [ladder.columns[0], *(f"{name} (leaky)" for name in ladder.columns[1:])]
     colours = [BLUE, *[VERMILION] * (len(names) - 1)]
-    _strips(figure.add_subplot(xlabel="Macro AUROC"), names, list(ladder.to_numpy().T), colours)
+    with figure_style():
+        figure = Figure((WIDTH, 0.9 + 0.5 * ladder.shape[1]))
+        _strips(figure.add_subplot(xlabel="Macro AUROC"), names, list(ladder.to_numpy().T), colours)
     return figure
 
 

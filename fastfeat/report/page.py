@@ -9,7 +9,7 @@ from markupsafe import Markup
 from fastfeat._paths import PathLike
 from fastfeat.evaluation.comparison import compare
 from fastfeat.evaluation.result import Evaluation
-from fastfeat.report.evaluation import BAND, figures
+from fastfeat.report.evaluation import BAND, figures, ladder_figure
 from fastfeat.report.style import inline_svg
 
 # Longer tables are cut. ``Evaluation.to_dict`` has every row.
@@ -40,11 +40,18 @@ def write_report(
     environment.filters["fixed"] = lambda value, digits=3: f"{value:.{digits}f}"
     environment.filters["percent"] = "{:.0%}".format
     environment.filters["count"] = "{:,}".format
+    drawn = figures(result)
+    ladders = {}
+    for number, own in enumerate([result, *others]):
+        if own.ladder is not None:
+            name = f"ladder{number or ''}"
+            ladders[name], drawn[name] = own, drawn.get(name) or ladder_figure(own.ladder)
     page = environment.get_template("page.html").render(
         title=title,
         result=result,
         comparison=compare(result, *others) if others else None,
-        svg={name: Markup(inline_svg(figure, name)) for name, figure in figures(result).items()},
+        svg={name: Markup(inline_svg(figure, name)) for name, figure in drawn.items()},
+        ladders=ladders,
         band=BAND,
         max_rows=MAX_ROWS,
     )

@@ -31,10 +31,10 @@ def result():
 
 
 def test_the_report_is_one_offline_page_with_every_part(result, tmp_path):
-    rival = ff.evaluate(toy_table(), "knn", n_splits=6)
+    rival = ff.evaluate(toy_table(), "knn", n_splits=6, ladder=True)
     ff.report.write_report(result, tmp_path / "r.html", others=[rival])
     page = Page(tmp_path / "r.html")
-    assert page.tags.count("svg") == 6
+    assert page.tags.count("svg") == 7
     assert not {"script", "link", "img", "iframe"} & set(page.tags)
     assert all(v.startswith("#") for name, v in page.attributes if name.endswith(("href", "src")))
     for expected in (
@@ -42,6 +42,7 @@ def test_the_report_is_one_offline_page_with_every_part(result, tmp_path):
         f"{rival.macro_auroc.mean():.3f}",
         *result.by_bearing["bearing"],
         *("Leakage ladder", "Number of training bearings", "Tuning", "Audit", "Seed"),
+        "Model knn, over 6 splits",
         "Flagged windows: 0 of 240",
         f"fastfeat {ff.__version__}",
     ):

@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cyclopts import App
+from cyclopts import App, CycloptsError, CycloptsPanel, UnusedCliTokensError
+from rich.text import Text
 
 import fastfeat
-from fastfeat.errors import FailedFilesWarning, Failure
+from fastfeat.errors import FailedFilesWarning, Failure, some_of
 
 SOME_FILES_FAILED = 3
 VERBS = {
@@ -36,7 +37,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a verb and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     summary = fastfeat.__doc__.splitlines()[0]
-    app = App(name="fastfeat", help=summary, version=fastfeat.__version__)
+    app = App(name="fastfeat", help=summary, version=fastfeat.__version__, error_formatter=_explain)
     for position, (verb, summary) in enumerate(VERBS.items()):
         # Only the verb that is called is imported, and its docstring is its help.
         listed = None if arguments[:1] == [verb] else summary
@@ -70,6 +71,15 @@ def _reported_warnings() -> Iterator[list[Failure]]:
         finally:
             for line in dict.fromkeys(f"{one['path']}: {one['cause']}" for one in failures):
                 _say(f"skipped {line}")
+
+
+def _explain(error: CycloptsError) -> object:
+    if isinstance(error, UnusedCliTokensError):
+        return Text(
+            f"fastfeat: too many arguments ({some_of(error.unused_tokens or [], 3)}): "
+            "put a pattern, or a name with spaces, in quotes"
+        )
+    return CycloptsPanel(error)
 
 
 def _say(message: str) -> None:

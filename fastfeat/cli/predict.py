@@ -54,6 +54,6 @@ def predict(
             progress=progress,
             **vars(known),
         )
-    print(f"{result}\nThe model: {trained.headline}")
+    print(f"{result}\nThe model: {trained.track_record}")
     if json:
         write_result(json, {"model": trained.to_dict(), **result.to_dict()})

@@ -118,6 +118,11 @@ def select_columns(table: pd.DataFrame, features: str | Sequence[str] | None) ->
     for entry in as_names(features):
         found = [name for name in available if entry in (name, name.partition("__")[0])]
         found = found or fnmatch.filter(available, entry)
+        if not found and entry in table:
+            raise ValueError(
+                f"features: {entry!r} is no feature column, as those are named family__name: "
+                f"rename it, for example to own__{entry}"
+            )
         if not found:
             families = ", ".join(dict.fromkeys(name.partition("__")[0] for name in available))
             raise ValueError(f"features: no column matches {entry!r}; the families are {families}")

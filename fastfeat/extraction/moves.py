@@ -46,7 +46,7 @@ def moved_files(
 def _fingerprints(
     fs: AbstractFileSystem, name: str, receipts: np.ndarray, features: Sequence[str]
 ) -> pd.DataFrame:
-    """For each receipt, a sum of its rows' hashes, which adds up however a signal was cut."""
+    """For each receipt, its rows' hashes summed modulo 2**64, so that parts add up to a file."""
     rows = parts.read_rows(fs, name, ["path", "flags", "start", *features]).to_pandas()
     hashes = pd.util.hash_pandas_object(rows[["start", *features]], index=False).to_numpy()
     # Dead windows look alike in every file, so they prove nothing.
@@ -58,6 +58,6 @@ def _fingerprints(
             "file": receipts["identity"]["file"],
             "version": receipts["version"],
             "path": rows["path"].to_numpy()[firsts],
-            "content": np.add.reduceat((hashes >> np.uint64(32)) * telling, firsts),
+            "content": np.add.reduceat(hashes * telling, firsts),
         }
     )

@@ -53,7 +53,10 @@ class Summary:
         if self.reused:
             told.append(f"{self.computed:,} computed now")
         if self.retired:
-            told.append(f"rows kept for {self.retired:,} signals no longer in the source")
+            told.append(
+                f"rows kept for {self.retired:,} signals no longer in the source "
+                "(--overwrite starts again without them)"
+            )
         if self.moved:
             told.append(f"old rows removed for {self.moved:,} moved files")
         if self.failures:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from fastfeat._paths import PathLike
+from fastfeat._paths import PathLike, suffix
 from fastfeat.errors import blame
 from fastfeat.io.decoding import read_ends, read_text
 from fastfeat.io.files import open_binary
@@ -49,7 +49,14 @@ def read_sheet(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
         text = read_text(file)
         header = _find_header(text, expected)
         if header is None:
-            raise ValueError(f"no row names any of the columns {', '.join(list(expected)[:8])}")
+            place = (
+                " of its first sheet, the only one that is read,"
+                if suffix(str(path)) == ".xlsx"
+                else ""
+            )
+            raise ValueError(
+                f"no row{place} names any of the columns {', '.join(list(expected)[:8])}"
+            )
         return _table(text, *header)
 
 

@@ -6,6 +6,7 @@ import warnings
 import pandas as pd
 
 from fastfeat.errors import some_of
+from fastfeat.manifest.columns import check_geometries
 
 FACTS = ("fs", "rpm", "geometry", "label")
 """Columns that say something about a recording, and do not identify it."""
@@ -24,6 +25,7 @@ def join_assets(manifest: pd.DataFrame, assets: pd.DataFrame) -> pd.DataFrame:
     if assets.empty:
         raise ValueError(f"it has no row with a {keys[0]}")
     ours, theirs = _keys(manifest, assets, keys)
+    check_geometries(assets[theirs.isin(ours)])
     facts = assets.drop(columns=keys).assign(_key=theirs)
     twice = facts.duplicated(["_key", *({"channel"} & set(facts.columns))])
     if twice.any():

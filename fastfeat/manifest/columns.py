@@ -28,8 +28,11 @@ DIMENSIONS = ["n_balls", "ball_diameter", "pitch_diameter", "contact_angle"]
 HEALTHY_WORDS = {"healthy", "normal", "ok", "good", "baseline"}
 
 
-def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """A copy with the known columns checked. Messages name rows by the table's index."""
+def tidy(table: pd.DataFrame, *, in_use: bool = True) -> pd.DataFrame:
+    """A copy with the known columns checked. Messages name rows by the table's index.
+
+    Rows that may not be ``in_use``, such as spares in a sheet of assets, may have any geometry.
+    """
     table = _renamed(table)
     for name, units in UNITS.items():
         if name in table:
@@ -40,11 +43,18 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     for name, spell in (spellings | {"label": _label, "geometry": _geometry}).items():
         if name in table:
             table[name] = _respelled(table[name], spell)
+    if in_use:
+        check_geometries(table)
     if "bearing" in table:
         # B1 and b1 as two bearings would put one part on both sides of a split.
         first: dict[str, str] = {}
         table["bearing"] = _respelled(table["bearing"], lambda b: first.setdefault(b.lower(), b))
     return table
+
+
+def check_geometries(table: pd.DataFrame) -> None:
+    if "geometry" in table:
+        _respelled(table["geometry"], lambda text: str(as_geometry(text)))
 
 
 def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +117,4 @@ def _label(cell: object) -> str:
 
 
 def _geometry(cell: Any) -> str:
-    text = str(cell) if isinstance(cell, Geometry) else _text(cell).removesuffix(".0")
-    if text:
-        as_geometry(text)
-    return text
+    return str(cell) if isinstance(cell, Geometry) else _text(cell).removesuffix(".0")

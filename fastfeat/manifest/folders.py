@@ -32,8 +32,10 @@ def list_files(folder: PathLike, depth: int | None = None) -> list[str]:
     )
 
 
-def list_recordings(folder: str) -> list[str]:
-    return [path for path in list_files(folder) if not NOT_A_RECORDING.fullmatch(base_name(path))]
+def list_recordings(folder: str, depth: int | None = None) -> list[str]:
+    return [
+        path for path in list_files(folder, depth) if not NOT_A_RECORDING.fullmatch(base_name(path))
+    ]
 
 
 def _is_hidden(name: str) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from fastfeat._paths import absolute
 from fastfeat.errors import some_of
 from fastfeat.io.sheet import column_name
-from fastfeat.manifest.folders import list_files
+from fastfeat.manifest.folders import list_files, list_recordings
 
 WILDCARD = re.compile(r"(\{[^{}/]*\}|\*\*/|\*+|\?)")
 MAX_WILDCARDS = 16
@@ -29,7 +29,8 @@ def match_files(pattern: str) -> pd.DataFrame:
     pattern = pattern.replace("\\", "/")
     start = pattern.rfind("/", 0, len(WILDCARD.split(pattern)[0])) + 1
     root, tail = absolute(pattern[:start] or "."), Pattern(pattern[start:])
-    paths = list_files(root, tail.depth)
+    # A pattern that leaves the type of file open means what a folder does.
+    paths = (list_files if tail.names_a_type else list_recordings)(root, tail.depth)
     skip = len(root if root.endswith(("/", os.sep)) else root + "/")
     rows, misfits = [], []
     for path in paths:
@@ -41,7 +42,7 @@ def match_files(pattern: str) -> pd.DataFrame:
     if not rows:
         example = misfits[0] if misfits else paths[0][skip:] if paths else None
         holds = f"files such as {example}" if example else "no files at that depth"
-        raise ValueError(f"no file fits {tail.text} in {root}, which holds {holds}")
+        raise ValueError(f"no file fits {tail.text} in {root}, which holds {holds}{tail.hint()}")
     if misfits:
         warnings.warn(
             f"left out {len(misfits):,} {tail.suffix} file(s) that do not fit {tail.text}: "
@@ -63,6 +64,7 @@ class Pattern:
         self.text = text
         self.depth = None if "**" in text else text.count("/") + 1
         self.suffix = "." + parts[-1].rpartition(".")[2].lower()
+        self.names_a_type = bool(parts[-1].strip("."))
         self._earliest, self._latest = _compile(parts, "?"), _compile(parts, "")
         self._ending = re.compile(re.escape(parts[-1]) + r"\Z", re.IGNORECASE)
         self.fields = list(self._earliest.groupindex)
@@ -91,6 +93,14 @@ class Pattern:
             )
         return match.groups()
 
+    def hint(self) -> str:
+        """A likely reason why nothing fits."""
+        if numeric := NUMERIC_FIELDS.intersection(self.fields):
+            return f": {{{min(numeric)}}} stands for a number alone, so spell out any unit after it"
+        if self.text.endswith(("/", "*", "}")):
+            return ": a pattern must reach the files, as in {bearing}/*.wav"
+        return ""
+
     def _cuts(self, name: str) -> int:
         """About how many placings of the wildcards a search may have to try."""
         stops = self._stops[:-1]  # The last one's end follows from the others'.
@@ -116,7 +126,9 @@ def _compile(parts: list[str], lazy: str) -> re.Pattern[str]:
         else:
             name = column_name(part)
             if not name.isidentifier() or name == "path" or re.search("[:,]", part):
-                raise ValueError(f"{part} cannot be a field: use a column's name, as in {{rpm}}")
+                raise ValueError(
+                    f"{part} cannot be a field: use a name, as in {{rpm}}, or * for any text"
+                )
             text = r"(?<!\d)\d+(?:[.,]\d+)?(?!\d)" if name in NUMERIC_FIELDS else f"[^/]+{lazy}"
             expression += f"(?P={name})" if name in names else f"(?P<{name}>{text})"
             names.add(name)

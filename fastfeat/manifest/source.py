@@ -49,7 +49,7 @@ def read_manifest(path: PathLike) -> pd.DataFrame:
     Relative paths start from the table's own folder.
     """
     with blame(path):
-        return _checked(_read_typed(path, KNOWN_NAMES))
+        return _checked(_read_typed(path, KNOWN_NAMES, in_use=True))
 
 
 def as_manifest(
@@ -109,8 +109,8 @@ def _is_manifest(path: str) -> bool:
         return False  # reading it as a recording gives the cause
 
 
-def _read_typed(path: PathLike, expected: list[str]) -> pd.DataFrame:
-    table = with_numbers(tidy(read_sheet(path, expected)))
+def _read_typed(path: PathLike, expected: list[str], *, in_use: bool) -> pd.DataFrame:
+    table = with_numbers(tidy(read_sheet(path, expected), in_use=in_use))
     table.attrs.clear()
     if "path" in table:
         folder = posixpath.dirname(absolute(path).replace(os.sep, "/"))
@@ -146,9 +146,9 @@ def _with_assets(manifest: pd.DataFrame, assets: PathLike | pd.DataFrame | None)
         return manifest
     if isinstance(assets, pd.DataFrame):
         with blame("assets"):
-            return join_assets(manifest, tidy(assets))
+            return join_assets(manifest, tidy(assets, in_use=False))
     if "path" in manifest:
         manifest = manifest[manifest["path"] != absolute(assets)].reset_index(drop=True)
     with blame(assets):
         expected = list(dict.fromkeys([*manifest.columns, *KNOWN_NAMES]))
-        return join_assets(manifest, _read_typed(assets, expected))
+        return join_assets(manifest, _read_typed(assets, expected, in_use=False))

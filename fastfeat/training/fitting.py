@@ -18,7 +18,15 @@ from fastfeat.models.names import checked_model, reads_raw_windows
 from fastfeat.tables.schema import required_settings
 from fastfeat.training.model import TrainedModel
 
-SCORE_KEYS = ("scheme", "n_splits", "macro_auroc", "auroc", "detection", "false_alarm_rate")
+SCORE_KEYS = (
+    "scheme",
+    "n_splits",
+    "macro_auroc",
+    "auroc",
+    "detection",
+    "confusion",
+    "false_alarm_rate",
+)
 
 
 def train(

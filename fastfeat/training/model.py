@@ -59,6 +59,16 @@ class TrainedModel:
         """The score in one line."""
         return self.score["headline"] if self.score else "Not scored on unseen bearings"
 
+    @property
+    def track_record(self) -> str:
+        """The headline, and how often the verdicts were right, which AUROC does not show."""
+        calls = (self.score or {}).get("confusion", {})
+        right = [
+            f"{name} {row[name] / n:.0%}" for name, row in calls.items() if (n := sum(row.values()))
+        ]
+        line = f"\nWindows of unseen bearings called right: {', '.join(right)}"
+        return self.headline + (line if right else "")
+
     def __repr__(self) -> str:
         return f"<TrainedModel {self.name}: {self.headline}>"
 
@@ -70,7 +80,7 @@ class TrainedModel:
             f"{self.name} model for {', '.join(self.classes)}",
             f"Fitted on {inputs} of {self.trained_on['windows']:,} windows of {window}"
             f"{' samples' * window.isdigit()}, from {self.trained_on['bearings']:,} bearings",
-            self.headline,
+            self.track_record,
         ]
         if self.score:
             areas = (f"{label} {own['mean']:.3f}" for label, own in self.score["auroc"].items())

@@ -130,3 +130,9 @@ def test_each_cause_is_given_if_no_file_can_be_used(capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert "x1.wav: it is not a WAV file" in line
     assert "x2.wav: the file is empty" in line
+
+
+def test_a_pattern_that_the_shell_expanded_gets_a_hint(capsys):
+    with pytest.raises(SystemExit):
+        main(["diagnose", "plant/a_1800.wav", "plant/b_1800.wav", *MACHINE])
+    assert "in quotes" in " ".join(capsys.readouterr().err.split())

@@ -232,6 +232,7 @@ def test_the_default_model_reads_the_fault_scores_and_calls_clear_faults():
         ({"model": "frest"}, "no model 'frest'"),
         ({"model": LogisticRegression}, "classifier object"),
         ({"model": "wdcnn", "features": "stats"}, "raw windows"),
+        ({"features": "bearing"}, "named family__name"),
         ({"window": "1s"}, "window is for a network"),
         ({"model": "mda", "tune": True}, "grid of their own"),
         ({"features": "stats"}, "no column matches 'stats'"),

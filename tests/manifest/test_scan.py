@@ -42,6 +42,12 @@ def test_a_folder_leaves_out_what_is_no_recording(plant):
     assert ff.scan(plant)["path"].tolist() == expected
 
 
+def test_so_does_a_pattern_that_leaves_the_type_open(plant):
+    touch(plant, ["B3/desktop.ini", "B3/Thumbs.db", "B3/notes.txt"])
+    assert ff.scan(plant / "B3/{name}.*")["name"].tolist() == ["outer_1800"]
+    assert ff.scan(plant / "B3/{name}.txt")["name"].tolist() == ["notes"]
+
+
 def test_files_that_do_not_fit_are_named(plant):
     touch(plant, ["B3/outer-1800.wav"])
     with pytest.warns(UserWarning, match="B3/outer-1800.wav"):
@@ -54,6 +60,9 @@ def test_files_that_do_not_fit_are_named(plant):
         ("{bearing}/{label}.csv", "no file fits .* such as 007/healthy"),
         ("{bearing}/{label}_{load}.wav", "in two ways"),
         ("{bearing}/*_{note}.wav", "in two ways"),
+        ("{bearing}/{rpm}.wav", "a number alone"),
+        ("{bearing}/", "must reach the files"),
+        ("*/*.{wav,csv}", r"or \* for any text"),
         ("007/*{rpm}.wav", "in two ways"),
         ("{bearing}/{label.wav", "brace"),
         ("{bearing}/{rpm:d}.wav", "cannot be a field"),
@@ -85,6 +94,14 @@ def test_assets_by_path_and_channel(plant):
     rows = [f"{name},{channel},{end}" for name in NAMES for channel, end in enumerate("DF")]
     (plant / "list.csv").write_text("\n".join(["file,channel,bearing", *rows]))
     assert ff.scan(plant, assets=plant / "list.csv")["bearing"].tolist() == ["D", "F"] * 3
+
+
+def test_only_the_assets_that_have_recordings_need_a_known_geometry(plant):
+    (plant / "list.csv").write_text("bearing,geometry\n007,6205\nspare,22216 E\nB3,6203\n")
+    assert ff.scan(plant / PATTERN, assets=plant / "list.csv")["geometry"].nunique() == 2
+    touch(plant, ["spare/healthy_900.wav"])
+    with pytest.raises(ff.ReadError, match="line 3: geometry '22216 E' is not in the catalogue"):
+        ff.scan(plant / PATTERN, assets=plant / "list.csv")
 
 
 def test_an_unlisted_bearing_keeps_its_rows(plant):

@@ -1,6 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import fastfeat as ff
@@ -162,3 +169,29 @@ def test_n_jobs_limits_a_networks_threads(known):
         trained = ff.train(known, Watched(epochs=1, crop=64), n_splits=1, n_jobs=1)
         ff.predict(trained, known[:1], n_jobs=1)
         assert (seen, torch.get_num_threads()) == ({1}, 2)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        HistGradientBoostingClassifier(max_iter=5),
+        GridSearchCV(SVC(), {"C": [1, 10]}),
+        GridSearchCV(SVC(), {"C": [1, 10]}, scoring="roc_auc", cv=StratifiedKFold(2)),
+        make_pipeline(SelectKBest(k=3), MLPClassifier(4, max_iter=5)),
+        CalibratedClassifierCV(SVC()),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_common_scikit_learn_models_survive_their_file(estimator, table, tmp_path):
+    trained = ff.train(table, estimator, n_splits=0)
+    trained.save(tmp_path / "model")
+    windows = ff.predict(tmp_path / "model", table).windows
+    pd.testing.assert_frame_equal(windows, ff.predict(trained, table).windows, check_exact=True)
+
+
+def test_a_model_says_how_often_each_class_was_called_right(table):
+    confusion = ff.evaluate(table, features="stats", n_splits=5).confusion
+    share = confusion.loc["healthy", "healthy"] / confusion.loc["healthy"].sum()
+    assert 0 < share < 1
+    assert f"healthy {share:.0%}" in str(ff.train(table, features="stats", n_splits=5))

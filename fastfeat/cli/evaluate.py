@@ -63,8 +63,8 @@ def evaluate(
     nested
         Tune anew inside each training side.
     ladder
-        Score each model on unseen bearings and on ever leakier test sets. On with --report, except
-        for networks.
+        Score on unseen bearings and on ever leakier test sets. On with --report, which shows it for
+        each model, except for networks.
     curve
         Score against the number of training bearings. On with --report, except for networks.
     false_alarm_rate
@@ -120,7 +120,7 @@ def evaluate(
                 window=window,
                 tune=tune or nested,
                 nested=nested,
-                ladder=wanted if ladder is None else ladder,
+                ladder=bool(report or not results) and (wanted if ladder is None else ladder),
                 curve=not results and (wanted if curve is None else curve),
                 seed=seed,
                 n_jobs=jobs,

@@ -17,6 +17,7 @@ _SKLEARN_PARTS = re.compile(
       | metrics\._(ranking|classification)\.[a-z]\w*_(score|loss)
       | metrics\._scorer\._(Passthrough|Multimetric)?Scorer
       | model_selection\._split\.(_CVIterableWrapper|[A-Za-z]*(KFold|ShuffleSplit))
+      | utils\._metadata_requests\.(Method)?MetadataRequest
       | calibration\._(CalibratedClassifier|SigmoidCalibration)
       | neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer
       | tree\._tree\.Tree

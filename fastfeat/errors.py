@@ -2,7 +2,7 @@
 
 import importlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 from typing import TypedDict
 
@@ -29,6 +29,10 @@ class Failure(TypedDict):
     cause: str
 
 
+def failure_lines(failures: Iterable[Failure]) -> list[str]:
+    return [str(ReadError(**failure)) for failure in failures]
+
+
 class FailedFilesWarning(UserWarning):
     """A batch went on without its ``failures``."""
 
@@ -37,7 +41,7 @@ class FailedFilesWarning(UserWarning):
         self.failures = failures
 
     def __str__(self) -> str:
-        lines = [f"{failure['path']}: {failure['cause']}" for failure in self.failures]
+        lines = failure_lines(self.failures)
         return f"{len(lines):,} of the recordings could not be used: {some_of(lines, 5, '; ')}"
 
 
@@ -50,7 +54,7 @@ def warn_of(failures: Sequence[Failure]) -> None:
 def none_usable(failures: Sequence[Failure]) -> ReadError:
     """The error for a batch in which every recording failed."""
     first, *others = failures
-    unlike = [f"{one['path']}: {one['cause']}" for one in others if one["cause"] != first["cause"]]
+    unlike = failure_lines(one for one in others if one["cause"] != first["cause"])
     causes = f": {some_of(unlike, 5, '; ')}" if unlike else ""
     more = f" (and none of the other {len(others):,} could be used{causes})" if others else ""
     return ReadError(first["path"], first["cause"] + more)

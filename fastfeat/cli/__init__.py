@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, CycloptsPanel, UnusedCliTokensError
 from rich.text import Text
 
 import fastfeat
-from fastfeat.errors import FailedFilesWarning, Failure, some_of
+from fastfeat.errors import FailedFilesWarning, Failure, failure_lines, some_of
 
 SOME_FILES_FAILED = 3
 VERBS = {
@@ -69,7 +69,7 @@ def _reported_warnings() -> Iterator[list[Failure]]:
         try:
             yield failures
         finally:
-            for line in dict.fromkeys(f"{one['path']}: {one['cause']}" for one in failures):
+            for line in dict.fromkeys(failure_lines(failures)):
                 _say(f"skipped {line}")
 
 

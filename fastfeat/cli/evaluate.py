@@ -7,6 +7,7 @@ import fastfeat as ff
 from fastfeat._paths import suffix
 from fastfeat.cli.options import NOTHING_KNOWN, Flag, Jobs, Known
 from fastfeat.cli.output import check_outputs, progress_bar, write_result
+from fastfeat.errors import import_extra
 from fastfeat.signal.quality import DROP_FLAGS
 
 if TYPE_CHECKING:
@@ -85,14 +86,13 @@ def evaluate(
         Write the scores, the audit and the settings here.
     """
     from fastfeat.evaluation.trial import usual_splits
+    from fastfeat.extraction.sources import table_of
     from fastfeat.models.names import NETWORKS, checked_model
 
     names = [checked_model(name) for name in model.split(",")]
     only_networks = NETWORKS.keys() >= set(names)
     if not only_networks and (window or known != NOTHING_KNOWN):
         raise ValueError("only a network reads recordings: run `fastfeat extract` on them first")
-    if known != NOTHING_KNOWN and ff.tables.is_table(table):
-        raise ValueError(f"{table} is a table already: leave out the options for recordings")
     if predictions and (model != "default" or features or tune or nested or ladder or curve):
         raise ValueError("--predictions takes the place of a model: leave out the model's options")
     if test_bearings is not None and cv not in (None, "bearing"):
@@ -107,17 +107,20 @@ def evaluate(
         shared["cv"] = ff.BearingSplit(count, test_size=test_bearings, random_state=seed)
     else:
         shared |= {"cv": cv, "n_splits": n_splits if suffix(cv or "") == ".json" else count}
-    source = table if known == NOTHING_KNOWN else ff.datasets.resolve_source(table, **vars(known))
+    if only_networks:
+        import_extra("torch", "nn")  # Before the recordings are read, which may take long.
+        rows, _ = table_of(table, [], window=window, n_jobs=jobs, **vars(known))
+    else:
+        rows = ff.tables.read_table(table)
 
     results: list[Evaluation] = []
     for name in [] if predictions else names:
         wanted = bool(report) and name not in NETWORKS
         with progress_bar(name) as progress:
             result = ff.evaluate(
-                source,
+                rows,
                 name,
                 features=features if only_networks or name not in NETWORKS else None,
-                window=window,
                 tune=tune or nested,
                 nested=nested,
                 ladder=bool(report or not results) and (wanted if ladder is None else ladder),
@@ -129,7 +132,7 @@ def evaluate(
             )
         results.append(result)
     if predictions:
-        results.append(ff.evaluation.score_predictions(table, predictions, seed=seed, **shared))
+        results.append(ff.evaluation.score_predictions(rows, predictions, seed=seed, **shared))
     _show(results, save_splits, report, json)
 
 

@@ -33,6 +33,11 @@ def run_ladder(fits: Fits, estimator: Any, plan: Plan, seed: int) -> pd.DataFram
     return pd.DataFrame(scores, columns=RUNGS).dropna(axis=1, how="all").rename_axis("split")
 
 
+def rung_names(ladder: pd.DataFrame) -> list[str]:
+    """A ladder's rungs as they are shown: all but the first are marked as leaky."""
+    return [ladder.columns[0], *(f"{rung} (leaky)" for rung in ladder.columns[1:])]
+
+
 def curve_sizes(plan: Plan) -> list[int]:
     """The numbers of training bearings a class to try."""
     layout = plan.layout

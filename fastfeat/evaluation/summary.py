@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from fastfeat.evaluation.experiments import rung_names
 from fastfeat.evaluation.interval import LEVEL
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def as_text(result: "Evaluation") -> str:
         if table is not None:
             means = pd.DataFrame({"macro AUROC": table.mean(), "sd": table.std(ddof=0)})
             if table is result.ladder:
-                means.index = [means.index[0], *(f"{rung} (leaky)" for rung in means.index[1:])]
+                means.index = rung_names(table)
             means = means.rename_axis(index=None, columns=title)
             blocks.append(means.to_string(float_format="{:.3f}".format))
     worst = result.by_bearing[result.by_bearing["auroc"] < 0.9995].head(3)

@@ -52,8 +52,9 @@ class LiveExtractor:
         rpm: float | None = None,
         geometry: Any = None,
     ) -> None:
-        default = default_features(pd.DataFrame([{"rpm": rpm, "geometry": geometry}]))
-        self.settings = Settings.of(default if features is None else features, window, hop, demean)
+        if features is None:
+            features = default_features(pd.DataFrame([{"rpm": rpm, "geometry": geometry}]))
+        self.settings = Settings.of(features, window, hop, demean)
         known = self.settings.context(fs=fs, rpm=rpm, geometry=geometry)
         self.fs = positive("fs", known.get("fs"))  # type: ignore[arg-type]
         self.rpm = known.get("rpm")

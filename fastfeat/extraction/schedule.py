@@ -83,9 +83,9 @@ class Schedule:
         assert signal.stop is not None
         stop = min(signal.first + rest.step, signal.stop)
         task = self._task([signal._replace(stop=stop)], rest.opened)
-        return task, replace(
-            rest, signal=signal._replace(first=stop)
-        ) if stop < signal.stop else None
+        if stop == signal.stop:
+            return task, None
+        return task, replace(rest, signal=signal._replace(first=stop))
 
     def _task(self, signals: list[Signal], opened: SignalReader | None = None) -> Task:
         metadata = self.job.metadata(range(signals[0].row, signals[-1].row + 1))

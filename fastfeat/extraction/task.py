@@ -35,9 +35,9 @@ class Signal(NamedTuple):
     source: str | np.ndarray
     channel: str | None
     fs: float | None
-    rpm: float | None = None
-    geometry: str | None = None
-    identity: tuple[int, int, int] = (0, 0, 0)
+    rpm: float | None
+    geometry: str | None
+    identity: tuple[int, int, int]
     first: int = 0
     stop: int | None = None
     version: int | None = None

@@ -1,6 +1,6 @@
 """The columns of each family, and how a block of windows fills them.
 
-The transformers add scikit-learn to these. ``extract`` does without, and starts in half the time.
+The transformers add scikit-learn to these. ``extract`` does without, as it is slow to import.
 """
 
 import warnings
@@ -127,7 +127,16 @@ class ModesCore(Family):
 
     def compute(self, block: WindowBlock) -> np.ndarray:
         signals = block.signals()
-        modes = emd.eemd(signals, **self.options(), n_jobs=1)
+        modes = emd.eemd(
+            signals,
+            n_imfs=self.n_imfs,
+            n_members=self.n_members,
+            noise_strength=self.noise_strength,
+            seed=self.seed,
+            n_sifts=self.n_sifts,
+            s_number=self.s_number,
+            n_jobs=1,
+        )
         described = statistics(modes, fs=block.fs, n_jobs=1)
         with np.errstate(invalid="ignore", divide="ignore"):
             energies = described[..., STATISTICS.index("rms")] ** 2

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fastfeat.evaluation.experiments import rung_names
 from fastfeat.evaluation.result import Evaluation
 from fastfeat.evaluation.roc import FALSE_ALARM_GRID
 from fastfeat.report.style import BLUE, GREEN, GREY, VERMILION, figure_style
@@ -78,7 +79,7 @@ def _spread(result: Evaluation) -> Figure:
 
 
 def ladder_figure(ladder: pd.DataFrame) -> Figure:
-    names = [ladder.columns[0], *(f"{name} (leaky)" for name in ladder.columns[1:])]
+    names = rung_names(ladder)
     colours = [BLUE, *[VERMILION] * (len(names) - 1)]
     with figure_style():
         figure = Figure((WIDTH, 0.9 + 0.5 * ladder.shape[1]))

@@ -53,6 +53,7 @@ def test_a_result_never_replaces_a_recording(verb, option, capsys):
 
 
 def test_a_table_takes_no_options_for_recordings(capsys):
+    pytest.importorskip("torch")
     assert run("evaluate", "--model wdcnn --fs 12000") == 1
     assert "is a table already" in capsys.readouterr().err
 

@@ -47,7 +47,7 @@ class LeastTrainingError(ClassifierMixin, BaseEstimator):
     def __init__(self, candidates: list[BaseEstimator]) -> None:
         self.candidates = candidates
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "LeastTrainingError":
+    def fit(self, X: np.ndarray, y: np.ndarray) -> LeastTrainingError:
         fitted = [clone(candidate).fit(X, y) for candidate in self.candidates]
         self.best_ = max(fitted, key=lambda model: model.score(X, y))
         return self

@@ -78,7 +78,7 @@ def fast_length(n: int) -> int:
     return min(odd << (-(-n // odd) - 1).bit_length() for odd in (1, 5, 25))
 
 
-def _cached(
+def _cached[Plan](
     make: Callable[[int, type[np.floating]], Plan],
 ) -> Callable[[int, type[np.floating]], Plan]:
     """Keep recent plans, up to a number of them and a total length. One call may need three."""

@@ -27,7 +27,7 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
-def is_local(fs: "AbstractFileSystem") -> bool:
+def is_local(fs: AbstractFileSystem) -> bool:
     return "local" in fs.protocol
 
 
@@ -75,7 +75,7 @@ def shared_folder(paths: list[str]) -> str:
     return before + inner[: inner.replace(os.sep, "/").rfind("/") + 1]
 
 
-def locate(path: PathLike) -> tuple["AbstractFileSystem", str]:
+def locate(path: PathLike) -> tuple[AbstractFileSystem, str]:
     """The file system of a path or URL, and the absolute name on it."""
     import fsspec
     from fsspec.implementations.local import LocalFileSystem
@@ -101,7 +101,7 @@ def digest(*pieces: bytes | memoryview) -> int:
     return int.from_bytes(state.digest(), "little")
 
 
-def listing(fs: "AbstractFileSystem", folder: str) -> list[str]:
+def listing(fs: AbstractFileSystem, folder: str) -> list[str]:
     """The names in a folder as it is now, in order."""
     fs.invalidate_cache(folder)
     try:
@@ -115,12 +115,12 @@ class FileKind:
     """A kind of output, which may replace an earlier file of the same kind."""
 
     description: str
-    matches: Callable[["AbstractFileSystem", str], bool]
+    matches: Callable[[AbstractFileSystem, str], bool]
     remedy: str = "choose another name, or replace it with --overwrite (overwrite=True)"
 
 
 def _kind_by_suffix(description: str, suffixes: str, magic: bytes) -> FileKind:
-    def matches(fs: "AbstractFileSystem", name: str) -> bool:
+    def matches(fs: AbstractFileSystem, name: str) -> bool:
         return suffix(name) in suffixes.split() or fs.head(name, len(magic)) in (b"", magic)
 
     return FileKind(description, matches, f"give a name that ends in {suffixes.split()[0]}")
@@ -167,7 +167,7 @@ def check_format(kind: str, found: object, newest: int, writer: object = None) -
 
 
 @contextmanager
-def atomic_write(path: PathLike, fs: "AbstractFileSystem | None" = None) -> Iterator[IO[bytes]]:
+def atomic_write(path: PathLike, fs: AbstractFileSystem | None = None) -> Iterator[IO[bytes]]:
     """A file that appears whole, or not at all. With ``fs``, the path is a name on that."""
     fs, name = locate(path) if fs is None else (fs, str(path))
     if is_local(fs) and Path(name).exists() and not Path(name).is_file():
@@ -178,7 +178,7 @@ def atomic_write(path: PathLike, fs: "AbstractFileSystem | None" = None) -> Iter
         yield file
 
 
-def write_json(path: PathLike, value: object, fs: "AbstractFileSystem | None" = None) -> None:
+def write_json(path: PathLike, value: object, fs: AbstractFileSystem | None = None) -> None:
     """Write strict JSON atomically, with null for NaN and infinity."""
     strict = json.loads(json.dumps(value), parse_constant=lambda _: None)
     with atomic_write(path, fs) as file:
@@ -186,7 +186,7 @@ def write_json(path: PathLike, value: object, fs: "AbstractFileSystem | None" = 
 
 
 @contextmanager
-def draft_for(fs: "AbstractFileSystem", name: str) -> Iterator[str]:
+def draft_for(fs: AbstractFileSystem, name: str) -> Iterator[str]:
     """The name of a draft to write, which becomes ``name`` when the block ends well."""
     name = os.path.realpath(name).replace(os.sep, "/") if is_local(fs) else name
     fs.makedirs(posixpath.dirname(name), exist_ok=True)
@@ -197,7 +197,7 @@ def draft_for(fs: "AbstractFileSystem", name: str) -> Iterator[str]:
 
 
 @contextmanager
-def synced(fs: "AbstractFileSystem", draft: str) -> Iterator[IO[bytes]]:
+def synced(fs: AbstractFileSystem, draft: str) -> Iterator[IO[bytes]]:
     """A new file that is on the disk when the block ends well, and gone when it does not."""
     with _removed_on_failure(fs, draft), fs.open(draft, "wb") as file:
         yield file
@@ -206,7 +206,7 @@ def synced(fs: "AbstractFileSystem", draft: str) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
 
 
-def rename(fs: "AbstractFileSystem", draft: str, name: str) -> None:
+def rename(fs: AbstractFileSystem, draft: str, name: str) -> None:
     """Put a draft in the place of ``name``, in one step on a local disk."""
     if is_local(fs):
         with suppress(OSError):
@@ -225,7 +225,7 @@ def draft_name(name: str) -> str:
     return posixpath.join(folder, f".{base}.{secrets.token_hex(8)}.draft")
 
 
-def remove_drafts(fs: "AbstractFileSystem", folder: str, base: str) -> None:
+def remove_drafts(fs: AbstractFileSystem, folder: str, base: str) -> None:
     """Remove the drafts of the file ``base`` that killed runs have left."""
     draft = re.compile(rf"\.{re.escape(base)}\.[0-9a-f]{{16}}\.draft")
     for name in filter(draft.fullmatch, listing(fs, folder)):
@@ -234,7 +234,7 @@ def remove_drafts(fs: "AbstractFileSystem", folder: str, base: str) -> None:
 
 
 @contextmanager
-def _removed_on_failure(fs: "AbstractFileSystem", draft: str) -> Iterator[None]:
+def _removed_on_failure(fs: AbstractFileSystem, draft: str) -> Iterator[None]:
     try:
         yield
     except BaseException:

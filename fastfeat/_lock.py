@@ -45,7 +45,7 @@ def _lease(fs: AbstractFileSystem, name: str, target: object) -> Iterator[Callab
         try:
             who, expiry = fs.cat_file(name).decode().split()
             return who, float(expiry)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return "", 0.0
 
     def renew(mode: str = "overwrite") -> None:

@@ -31,12 +31,12 @@ def thread_count(n_jobs: int | None) -> int:
     return min(cpus, int(cap)) if cap.isdigit() and int(cap) > 0 else cpus
 
 
-def ordered_map(
+def ordered_map[Item, Value](
     function: Callable[[Item], Value],
     items: Iterable[Item],
     workers: int,
     executor: Executor | None = None,
-) -> Generator[Value, None, None]:
+) -> Generator[Value]:
     """``map`` on threads or on an executor, with a bounded number of results waiting."""
     if workers <= 1 and executor is None:
         for item in items:

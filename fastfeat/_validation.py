@@ -24,7 +24,7 @@ def check_integer(name: str, value: int, minimum: int = 1) -> int:
     return int(value)
 
 
-def check_choice(name: str, value: Choice, choices: Iterable[object]) -> Choice:
+def check_choice[Choice](name: str, value: Choice, choices: Iterable[object]) -> Choice:
     """``value``, if it is among ``choices``."""
     known = tuple(choices)
     if value not in known:

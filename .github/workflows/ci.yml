@@ -17,7 +17,7 @@ jobs:
           fetch-depth: 2  # With no budgets for its compiler, the gate compares with the parent.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: sudo apt-get update && sudo apt-get install -y valgrind
       - run: pip install torch
       - run: ci/test  # The tests on real recordings skip, since FASTFEAT_DATA is not set.
@@ -39,6 +39,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install -e ".[test]"
       - run: ${{ matrix.script }}

@@ -156,7 +156,7 @@ def evaluate(
 
 
 def _show(
-    results: list["Evaluation"], save_splits: Path | None, report: Path | None, json: Path | None
+    results: list[Evaluation], save_splits: Path | None, report: Path | None, json: Path | None
 ) -> None:
     first, *others = results
     print(first)

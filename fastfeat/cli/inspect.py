@@ -72,7 +72,7 @@ def inspect(
         save_figure(plot_file(manifest, seconds, zoom), plot)
 
 
-def _show(signals: list["SignalSummary"], left_out: dict[str, list[str]]) -> None:
+def _show(signals: list[SignalSummary], left_out: dict[str, list[str]]) -> None:
     # File and channel names are the user's text, not markup.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -90,7 +90,7 @@ def _show(signals: list["SignalSummary"], left_out: dict[str, list[str]]) -> Non
     console.print(printable("\n".join(lines)), soft_wrap=True)
 
 
-def _table(signals: list["SignalSummary"], folder: int) -> Table:
+def _table(signals: list[SignalSummary], folder: int) -> Table:
     texts = [Column(name, overflow="fold") for name in ("file", "channel", "unit")]
     numbers = [Column(name, justify="right") for name in ("Hz", "samples", "s", "mean", "rms")]
     table = Table(*texts, *numbers, "flagged windows", box=None, pad_edge=False)
@@ -107,7 +107,7 @@ def _table(signals: list["SignalSummary"], folder: int) -> Table:
     return table
 
 
-def _totals(signals: list["SignalSummary"]) -> list[str]:
+def _totals(signals: list[SignalSummary]) -> list[str]:
     rates = Counter(signal.fs for signal in signals)
     n_files, lines = len({signal.path for signal in signals}), []
     if n_files > 1:

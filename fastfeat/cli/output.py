@@ -43,6 +43,6 @@ def show(*texts: object) -> None:
     print(*(printable(str(text)) for text in texts))
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with atomic_write(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower() or "png")

@@ -31,7 +31,7 @@ class Roc:
     placement: np.ndarray
 
     @classmethod
-    def of(cls, truth: np.ndarray, scores: np.ndarray) -> "Roc":
+    def of(cls, truth: np.ndarray, scores: np.ndarray) -> Roc:
         """The ROC of ``scores`` for the yes/no ``truth``, which must hold both."""
         order = np.argsort(-scores)
         ranked, hit = scores[order], truth[order]
@@ -138,7 +138,7 @@ class Jackknife:
         wins: np.ndarray,
         strata: Iterable[np.ndarray],
         size_ratio: float,
-    ) -> "Jackknife":
+    ) -> Jackknife:
         """Average some tasks, given their ``areas`` shaped (splits, tasks).
 
         ``weight`` and ``wins`` are shaped (tasks, bearings): the fraction of the
@@ -151,7 +151,7 @@ class Jackknife:
         tested = [own[weight[:, own].any(axis=0)] for own in strata]
         return cls(areas.mean(axis=1), tuple(shifts[own] for own in tested if len(own)), size_ratio)
 
-    def __sub__(self, other: "Jackknife") -> "Jackknife":
+    def __sub__(self, other: Jackknife) -> Jackknife:
         shifts = tuple(map(np.subtract, self.shifts, other.shifts))
         return Jackknife(self.values - other.values, shifts, self.size_ratio)
 

@@ -40,7 +40,7 @@ MISSING_CHOICES = ("keep", "drop")
 
 
 @contextmanager
-def open_folder(path: PathLike, source: Any, *, overwrite: bool) -> Iterator["Folder"]:
+def open_folder(path: PathLike, source: Any, *, overwrite: bool) -> Iterator[Folder]:
     """Hold a folder for one run. Drafts of runs that died are removed before and after it."""
     fs, name = locate(path)
     if fs.isfile(name):

@@ -385,7 +385,7 @@ class _Run:
         status: pd.DataFrame | None = None,
         done: Mapping[int, int] | None = None,
         table_schema: pa.Schema | None = None,
-    ) -> Generator[parts.Part, None, None]:
+    ) -> Generator[parts.Part]:
         """The table's rows in order, joined to about the size of a part."""
         if manifest.empty:
             return

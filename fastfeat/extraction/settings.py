@@ -98,11 +98,11 @@ class Settings:
     @classmethod
     def of(
         cls,
-        features: "Features | Settings",
+        features: Features | Settings,
         window: int | str | None = None,
         hop: int | str | None = None,
         demean: bool | None = None,
-    ) -> "Settings":
+    ) -> Settings:
         """Check the arguments of ``extract``, and fill in their defaults."""
         if isinstance(features, Settings):
             if not (window is hop is demean is None):
@@ -136,7 +136,7 @@ class Settings:
         return settings
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any], own: Features = ()) -> "Settings":
+    def from_dict(cls, stored: Mapping[str, Any], own: Features = ()) -> Settings:
         """The settings that ``to_dict`` described.
 
         No code is stored, so the user's ``own`` functions and families must be given again.
@@ -156,7 +156,7 @@ class Settings:
         return cls.of(families, stored["window"], stored["hop"], stored["demean"])
 
     @classmethod
-    def windows_of(cls, table: pd.DataFrame) -> "Settings":
+    def windows_of(cls, table: pd.DataFrame) -> Settings:
         """How a table's windows were cut, with no families."""
         return cls.from_dict(required_settings(table) | {"features": {}})
 
@@ -191,7 +191,7 @@ class Settings:
         own = [(name, getattr(f, name, None)) for f in self.families for name in CONTEXT]
         return {name: value for name, value in [*own, *given.items()] if value is not None}
 
-    def fitted_to(self, length: int, fs: float) -> "Settings":
+    def fitted_to(self, length: int, fs: float) -> Settings:
         """The settings in which plain functions know their columns, from a window of noise."""
         window = length if self.window == WHOLE else self.window.samples(fs)
         families = [

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 CONTEXT = ("fs", "rpm", "geometry", "unit")
 """These describe a recording and belong in the manifest. A family's own are only a fallback."""
 
-FAMILIES: dict[str, type["FeatureFamily"]] = {}
+FAMILIES: dict[str, type[FeatureFamily]] = {}
 """fastfeat's families by prefix."""
 
 
@@ -220,7 +220,7 @@ class FeatureFamily(ABC):
         )
         return wrapper.set_output(transform=container).transform(X)
 
-    def get_metadata_routing(self) -> "MetadataRequest":
+    def get_metadata_routing(self) -> MetadataRequest:
         """With scikit-learn's metadata routing, a pipeline hands ``rpm`` on to ``transform``."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -229,7 +229,7 @@ class FeatureFamily(ABC):
             request.transform.add_request(param="rpm", alias=True)
         return request
 
-    def __sklearn_tags__(self) -> "Tags":
+    def __sklearn_tags__(self) -> Tags:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(

@@ -68,13 +68,13 @@ class WaveletPackets(FeatureFamily):
         self._filters()
         return [*(f"band{k + 1}_energy_share" for k in range(2**self.level)), "energy_entropy"]
 
-    def _filters(self) -> "pywt.Wavelet":
+    def _filters(self) -> pywt.Wavelet:
         import pywt
 
         check_choice("mode", self.mode, pywt.Modes.modes)
         try:
             return pywt.Wavelet(self.wavelet)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise ValueError(
                 "wavelet must be a name from pywt.wavelist(kind='discrete'), such as 'db4', "
                 f"got {self.wavelet!r}"

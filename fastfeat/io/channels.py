@@ -81,7 +81,7 @@ class Channel:
     """Whether its type says that it holds times."""
     padded: bool = False
     """Whether it is printed with more decimals than it needs, and so was not rounded."""
-    axes: Sequence["Channel"] = ()
+    axes: Sequence[Channel] = ()
     """The time and index columns that belong to a signal."""
 
     @property

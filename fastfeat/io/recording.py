@@ -146,7 +146,7 @@ class RecordingReader:
                     row += channel.offset
         return data
 
-    def reselect(self, channels: Channels, fs: float | None = None) -> "RecordingReader":
+    def reselect(self, channels: Channels, fs: float | None = None) -> RecordingReader:
         """Other channels, without parsing the file again. Closing one reader closes both."""
         fs = None if fs is None else check_positive("fs", fs)
         with as_read_error(self._file.name):

@@ -69,13 +69,13 @@ class Settings:
             if is_number(length) and _value(length) > held + 1:
                 notes.append(f"it may be cut off: it states {length} samples, and has {held:,}")
 
-    def same_signals(self, later: "Settings") -> bool:
+    def same_signals(self, later: Settings) -> bool:
         """Whether a later block's header contradicts nothing in this one."""
         stated = [(self._stated(key), later._stated(key)) for key in (NAMES, UNITS, AXIS_UNIT)]
         same = all(theirs == ours for ours, theirs in stated if theirs)
         return same and all(rates in self._rates([]) for rates in later._rates([]))
 
-    def runs_on(self, later: "Settings", n_samples: int) -> bool:
+    def runs_on(self, later: Settings, n_samples: int) -> bool:
         """Whether a later block starts where this one ends, by their stated times."""
         ours, theirs = self._start_times(), later._start_times()
         return any(

@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -77,12 +77,12 @@ class Signal:
             raise ValueError("its sample rate is not known: give it with --fs, or in an fs column")
         return self.fs
 
-    def holding(self, samples: np.ndarray, **changes: Any) -> "Signal":
+    def holding(self, samples: np.ndarray, **changes: Any) -> Signal:
         return replace(self, read=partial(_slice, samples), **changes)
 
 
 @dataclass
-class TaskResult(Generic[Value]):
+class TaskResult[Value]:
     """What the function gave for the signals of one task."""
 
     task: Task
@@ -93,7 +93,7 @@ class TaskResult(Generic[Value]):
     notes: dict[str, list[str]] = field(default_factory=dict)
 
 
-def map_signals(
+def map_signals[Value](
     function: Callable[[Signal], Value],
     manifest: pd.DataFrame,
     log: BatchLog,
@@ -103,7 +103,7 @@ def map_signals(
     executor: Executor | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-) -> Generator[TaskResult[Value], None, None]:
+) -> Generator[TaskResult[Value]]:
     """Call ``function`` on each signal, and yield the results in order, a task at a time.
 
     A signal that cannot be opened, or that the function refuses, goes to ``log`` and does not stop
@@ -175,7 +175,7 @@ def _slice(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
     return samples[..., start:stop]
 
 
-def _run_task(
+def _run_task[Value](
     function: Callable[[Signal], Value], stacked: bool, work: tuple[Task, pd.DataFrame]
 ) -> TaskResult[Value]:
     task, rows = work
@@ -243,7 +243,7 @@ def _known(rows: pd.DataFrame, *names: str, at: Any = slice(None)) -> list[list[
     return [[None if _is_null(cell) else cell for cell in column] for column in columns]
 
 
-def _open_rows(result: TaskResult) -> Generator[Signal, None, None]:
+def _open_rows(result: TaskResult) -> Generator[Signal]:
     """Consecutive rows that name one file share it."""
     rows, task, opened = result.rows, result.task, None
     columns = _known(rows, "channel", "fs", "rpm", "geometry", "unit", "skip_rows", GAPS)
@@ -283,7 +283,7 @@ def _open_rows(result: TaskResult) -> Generator[Signal, None, None]:
             )
 
 
-def _open_lake(result: TaskResult, stacked: bool) -> Generator[Signal, None, None]:
+def _open_lake(result: TaskResult, stacked: bool) -> Generator[Signal]:
     groups = result.rows
     try:
         result.rows, batches = read_row_groups(groups)
@@ -293,9 +293,7 @@ def _open_lake(result: TaskResult, stacked: bool) -> Generator[Signal, None, Non
         result.failures = {0: Failure(path=groups["path"].iloc[0], cause=cause_of(error))}
 
 
-def _open_list_column(
-    rows: pd.DataFrame, batches: Any, stacked: bool
-) -> Generator[Signal, None, None]:
+def _open_list_column(rows: pd.DataFrame, batches: Any, stacked: bool) -> Generator[Signal]:
     """Stacks that are views of Arrow's buffers wherever neighbouring rows are alike."""
     kinds, facts = _kinds(rows, "channel", "fs", "geometry", "unit")
     speeds = rows["rpm"].to_numpy(float) if "rpm" in rows else np.full(len(rows), np.nan)
@@ -326,7 +324,7 @@ def _kinds(rows: pd.DataFrame, *names: str) -> tuple[np.ndarray, list[tuple]]:
     return kinds, list(zip(*_known(rows, *names, at=first), strict=True))
 
 
-def _stacked(signals: Iterator[Signal], result: TaskResult) -> Generator[Signal, None, None]:
+def _stacked(signals: Iterator[Signal], result: TaskResult) -> Generator[Signal]:
     """Short signals that are alike, read and stacked so that they share the kernels' calls."""
     waiting: dict[tuple, list[tuple[Signal, np.ndarray]]] = defaultdict(list)
 

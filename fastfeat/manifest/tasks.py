@@ -51,7 +51,7 @@ class Task:
     version: int | None = None
     """The version of the file that all its pieces must come from."""
 
-    def of(self, manifest: pd.DataFrame) -> tuple["Task", pd.DataFrame]:
+    def of(self, manifest: pd.DataFrame) -> tuple[Task, pd.DataFrame]:
         return self, manifest.iloc[self.start : self.stop]
 
     def require_unchanged(self, path: str) -> None:

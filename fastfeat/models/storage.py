@@ -180,7 +180,7 @@ def _is_model(fs: AbstractFileSystem, name: str) -> bool:
     try:
         with fs.open(name, "rb") as file:
             return bool(_header(file))
-    except (ValueError, zipfile.BadZipFile):
+    except ValueError, zipfile.BadZipFile:
         return False
 
 

@@ -276,7 +276,7 @@ def _tachometer_speed(read: Read, n_samples: int, fs: float, pulses_per_turn: fl
     return 0.0
 
 
-def _rule_out_speed_changes(recording: "_Recording", found: list[Diagnosis]) -> list[Diagnosis]:
+def _rule_out_speed_changes(recording: _Recording, found: list[Diagnosis]) -> list[Diagnosis]:
     """A changing speed blurs lines with the square of a segment's length, so try short ones.
 
     If they show how it changes, also track the orders with that.
@@ -322,7 +322,7 @@ def _speed_profile(found: list[Diagnosis], fs: float) -> Read | None:
     return lambda start, stop: np.interp(np.arange(start, stop) / fs, times, smooth)
 
 
-def _rule_out_hertz(recording: "_Recording", found: list[Diagnosis]) -> list[Diagnosis]:
+def _rule_out_hertz(recording: _Recording, found: list[Diagnosis]) -> list[Diagnosis]:
     """Where a low stated speed does not show, see whether 60 times that does."""
     stated = middle_speed(recording.rpm)
     possible = stated < min(_HIGHEST_HERTZ, fastest_rpm(recording.fs, recording.geometry) / 60)

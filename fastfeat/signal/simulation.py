@@ -28,7 +28,7 @@ class _Fingerprint:
     shaft_amplitudes: np.ndarray
 
     @classmethod
-    def of(cls, bearing: int) -> "_Fingerprint":
+    def of(cls, bearing: int) -> _Fingerprint:
         rng = np.random.default_rng([0, bearing])
         return cls(
             gain=rng.lognormal(-2.3, 0.5),

@@ -99,7 +99,7 @@ class Columns:
     slopes: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, *, standardize: bool = True) -> "Columns":
+    def of(cls, X: np.ndarray, *, standardize: bool = True) -> Columns:
         size = np.maximum(np.abs(X).max(axis=0), np.finfo(float).tiny)
         rows = X / size
         # Taking out a row first makes a constant column exactly zero, however long it is.

@@ -90,7 +90,7 @@ class Moments(NamedTuple):
     owners: np.ndarray
 
     @classmethod
-    def of(cls, classes: Sequence[np.ndarray], partitions: Sequence[np.ndarray]) -> "Moments":
+    def of(cls, classes: Sequence[np.ndarray], partitions: Sequence[np.ndarray]) -> Moments:
         """The moments of a hard partition of each class's rows."""
         parts = []
         for owner, (rows, partition) in enumerate(zip(classes, partitions, strict=True)):
@@ -101,7 +101,7 @@ class Moments(NamedTuple):
                 parts.append((float(len(members)), mean, members.T @ members, owner))
         return cls(*map(np.array, zip(*parts, strict=True)))
 
-    def without(self, weak: np.ndarray) -> "Moments":
+    def without(self, weak: np.ndarray) -> Moments:
         """Drop the weak components, except for the largest of a class that would have none."""
         keep = ~weak
         for owner in np.setdiff1d(self.owners, self.owners[keep]):

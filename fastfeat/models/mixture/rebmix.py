@@ -31,7 +31,7 @@ class Histogram(NamedTuple):
     widths: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, bins: int) -> "Histogram":
+    def of(cls, rows: np.ndarray, bins: int) -> Histogram:
         low, span = rows.min(axis=0), np.ptp(rows, axis=0)
         widths = np.where(span > 0, span, 1) / bins
         cells = np.minimum((rows - low) / widths, bins - 1).astype(np.min_scalar_type(bins))

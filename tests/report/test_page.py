@@ -1,4 +1,5 @@
 import re
+import warnings
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -98,16 +99,13 @@ def test_a_leaky_report_says_so_on_the_page_and_on_every_figure(tmp_path):
     assert all("LEAKY" in figure.get_suptitle() for figure in ff.report.figures(leaky).values())
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ['"><b onclick=x>--></svg>', r"$\oops$ & {{ 7*7 }} 内圈"])
 def test_names_from_users_files_stay_text(name, tmp_path):
     table = toy_table(("healthy", name, "outer"))
     copy = table[table["recording"] == f"{name}-0/0"].assign(recording=name)
-    ff.report.write_report(
-        ff.evaluate(pd.concat([table, copy]), n_splits=3, name=name),
-        tmp_path / "r.html",
-        title=name,
-    )
+    result = ff.evaluate(pd.concat([table, copy]), n_splits=3, name=name)
+    with warnings.catch_warnings(action="error"):  # Such as of glyphs that a font lacks.
+        ff.report.write_report(result, tmp_path / "r.html", title=name)
     page = Page(tmp_path / "r.html")
     assert "onclick" not in dict(page.attributes)
     assert page.text.count(name) > 10

@@ -428,7 +428,8 @@ def encode_targets(y: Any) -> tuple[np.ndarray, Classes]:
         )
     labels = sorted({part for name in names for part in name.split("+")} - {HEALTHY})
     merged, classes = _merge_equal_targets(Classes.from_names(list(names), labels).has, labels)
-    return np.append(np.append(merged, -1)[standard], -1).astype(np.int32)[codes], classes
+    unlabelled = np.int32(-1)
+    return np.append(np.append(merged, unlabelled)[standard], unlabelled)[codes], classes
 
 
 def _merge_equal_targets(has: np.ndarray, labels: list[str]) -> tuple[np.ndarray, Classes]:

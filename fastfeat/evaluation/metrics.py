@@ -152,7 +152,7 @@ class Jackknife:
         return cls(areas.mean(axis=1), tuple(shifts[own] for own in tested if len(own)), size_ratio)
 
     def __sub__(self, other: Jackknife) -> Jackknife:
-        shifts = tuple(map(np.subtract, self.shifts, other.shifts))
+        shifts = tuple(map(np.subtract, self.shifts, other.shifts, strict=True))
         return Jackknife(self.values - other.values, shifts, self.size_ratio)
 
     def margin(self) -> float:

@@ -4,6 +4,7 @@ import itertools
 import operator
 import re
 from collections import defaultdict
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -95,12 +96,12 @@ def is_index(channel: Channel) -> bool:
 def rises(samples: Samples, *, evenly: bool = False) -> bool:
     """Whether a column runs upward as times do: with few steps back, or in blocks of even steps."""
     head = samples[:24].tolist()
-    if sum(map(operator.lt, head[1:], head)) > 3:
+    if sum(starmap(operator.gt, pairwise(head))) > 3:
         return False
     probed = samples[:N_PROBED]
-    if not evenly and len(head) > 16 and all(map(operator.lt, head, head[1:])):
+    if not evenly and len(head) > 16 and all(starmap(operator.lt, pairwise(head))):
         spread = probed[:: len(probed) // 17].tolist()
-        if all(map(operator.lt, spread, spread[1:])):
+        if all(starmap(operator.lt, pairwise(spread))):
             return True
     with np.errstate(all="ignore"):
         steps = np.diff(probed.astype(float))
@@ -148,7 +149,7 @@ def _axes_among(columns: list[Channel]) -> list[Channel]:
 def _vibrates(column: Channel) -> bool:
     """Restarting times and parts of dates fall often too, but have few values or whole ones."""
     head = column.samples[:64].tolist()
-    falls = sum(map(operator.lt, head[1:], head))
+    falls = sum(starmap(operator.gt, pairwise(head)))
     varied = len(set(head)) > 8 and (min(head) < 0 or not _whole(column))
     return varied and 4 * falls > len(head)
 

@@ -30,7 +30,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     C : float
-        The inverse of the penalty's strength, as in scikit-learn's ``LogisticRegression``.
+        The inverse of the penalty's strength: 1 / ``alpha`` of ``LogisticRegression``.
     calibrate : bool
         Refit each label's slope and intercept without the penalty (Platt's scaling). A strong
         penalty ranks well, but shrinks the probability of even a clear fault to under a half.
@@ -121,7 +121,7 @@ def _solve(
     """The weights and the intercept."""
     small = X.shape[1] <= NEWTON_MAX_COLUMNS and X.size <= NEWTON_MAX_VALUES
     method, tolerance = ("newton-cholesky", 1e-6) if small else ("lbfgs", 1e-5)
-    solver = LogisticRegression(C=C, solver=method, tol=tolerance, max_iter=5000)
+    solver = LogisticRegression(alpha=1 / C, solver=method, tol=tolerance, max_iter=5000)
     with config_context(assume_finite=True, skip_parameter_validation=True):
         solver.fit(X, y, sample_weight)
     return solver.coef_[0], solver.intercept_[0]

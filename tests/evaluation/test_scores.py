@@ -172,11 +172,11 @@ def test_other_window_lengths_are_compared_on_the_same_bearings_under_other_name
 
 def test_models_of_one_name_are_told_apart_by_their_settings():
     plain = LogisticRegression()
-    models = [plain, LogisticRegression(C=0.1), make_pipeline(SelectKBest(k=2), plain), plain]
+    models = [plain, LogisticRegression(alpha=10), make_pipeline(SelectKBest(k=2), plain), plain]
     results = [ff.evaluate(toy_table(fingerprints=1), model, n_splits=2) for model in models]
     assert [name.removeprefix("LogisticRegression ") for name in compare(*results).index] == [
         "1",
-        "(C=0.1)",
+        "(alpha=10)",
         "(SelectKBest, k=2)",
         "2",
     ]

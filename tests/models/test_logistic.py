@@ -20,7 +20,7 @@ def problem(rows, columns, gap, seed=0):
 
 
 def assert_matches_scikit_learn(X, y, C):
-    solver = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=500)
+    solver = LogisticRegression(alpha=1 / C, solver="newton-cholesky", tol=1e-12, max_iter=500)
     expected = make_pipeline(StandardScaler(), solver).fit(X, y).predict_proba(X)
     np.testing.assert_allclose(Logistic(C).fit(X, y).predict_proba(X), expected, atol=1e-3)
 

@@ -71,8 +71,11 @@ def test_pipelines_give_their_old_results_also_when_saved_again(pipelines, name,
     else:
         model = ff.models.load(path)
     ff.models.save(model, tmp_path / "again")
+    # These windows have no noise, so the floor under their fault lines is float32's rounding. That
+    # moves a probability by up to 3e-5 between SIMD builds, in the version that stored it too.
+    atol = 1e-4 if name in ("fault-bands", "union") else 1e-5
     for own in (model, ff.models.load(tmp_path / "again")):
-        np.testing.assert_allclose(own.predict_proba(windows), expected, atol=1e-5)
+        np.testing.assert_allclose(own.predict_proba(windows), expected, atol=atol)
 
 
 def test_splitters(pipelines):

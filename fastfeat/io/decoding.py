@@ -1,6 +1,5 @@
 """The text of a file, or of each sheet of an Excel workbook."""
 
-import codecs
 import csv
 import io
 import zipfile
@@ -12,42 +11,24 @@ import charset_normalizer
 from fastfeat.io.channels import size_of
 
 MAX_TEXT_BYTES = 2**30
-PIECE_BYTES = 2**20
-SAMPLE_BYTES = 2**16
-NOT_ASCII = bytes(range(128, 256))
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 NOT_TEXT = "it is neither a known format nor text in UTF-8, UTF-16 or Windows-1252"
 
 
-def whole_text(file: BinaryIO) -> str:
+def text_of(file: BinaryIO) -> str:
     require_small(size_of(file))
-    raw = file.read()
-    return raw.decode(encoding_of(raw)).removeprefix("\ufeff")
-
-
-def text_pieces(file: BinaryIO) -> Iterator[str]:
-    """A file of numbers in pieces of whole lines, so that a large one is never held as text."""
-    require_small(size := size_of(file))
-    raw = file.read(min(size, PIECE_BYTES))
-    # The words are at the top. The sample must not end inside a character.
-    sample = raw[:SAMPLE_BYTES].rstrip(NOT_ASCII) if size > SAMPLE_BYTES else raw
-    decode = codecs.getincrementaldecoder(encoding_of(sample))(errors="replace").decode
-    text = decode(raw).removeprefix("\ufeff")
-    for _ in range(PIECE_BYTES, size, PIECE_BYTES):
-        if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:
-            yield text[:end]
-        text = text[end:] + decode(file.read(PIECE_BYTES))
-    yield text
-
-
-def encoding_of(raw: bytes) -> str:
     # The options turn off the library's scoring of prose, which numbers are not.
     match = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=8, threshold=99, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        file.read(),
+        steps=1,
+        chunk_size=1,
+        threshold=99,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise ValueError(NOT_TEXT)
-    return match.encoding
+    return str(match)
 
 
 def require_small(size: int) -> None:

@@ -3,8 +3,7 @@
 import functools
 import re
 import threading
-from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ from fastfeat.io.layout import (
 
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?")
 TYPES = {"n": pa.float64(), "t": pa.timestamp("ns")}
+PIECE = 2**20
 MIN_BLOCK = 2**14
 MARK = "\x1f"
 """The separator of rows that were tidied for the parser. It is one less than a space."""
@@ -54,23 +54,27 @@ class Rows(NamedTuple):
     asides: list[Aside]
 
 
-def parse_rows(pieces: Iterator[str], offset: int, layout: Layout, width: int) -> Rows:
-    """Parse text that starts with a row, at ``offset`` in its file, into ``width`` columns."""
-    if len(layout.kinds) > MAX_CHANNELS and not layout.kinds.strip("n"):
-        pieces = iter([text := "".join(pieces)])
-        if rows := _long_rows(text, layout):
-            return rows
-    ahead = list(islice(pieces, 2))
-    if len(ahead) == 1 and (rows := _short_numbers(ahead[0], offset, layout, width)):
+def parse_rows(text: str, start: int, layout: Layout, width: int) -> Rows:
+    """Parse the text from the row at ``start`` on, into ``width`` columns."""
+    is_wide = len(layout.kinds) > MAX_CHANNELS and not layout.kinds.strip("n")
+    if is_wide and (rows := _long_rows(text[start:], layout)):
         return rows
     threads = thread_count(None) if threading.current_thread() is threading.main_thread() else 1
-    if len(ahead) == 1:
-        table, asides = _piece(ahead[0], offset, True, layout, width, threads)
+    if end_of_piece(text, start) < len(text):
+        table, asides = _pieces(text, start, layout, width, threads)
+    elif rows := _short_numbers(piece := text[start:], start, layout, width):
+        return rows
     else:
-        table, asides = _pieces(chain(ahead, pieces), offset, layout, width, threads)
+        table, asides = _piece(piece, start, True, layout, width, threads)
     texts = dict(enumerate(table.columns))
     numbers = {at: as_samples(texts.pop(at)) for at, kind in enumerate(layout.kinds) if kind == "n"}
     return Rows(len(table), numbers, texts, asides)
+
+
+def end_of_piece(text: str, start: int) -> int:
+    """A large text is parsed in pieces of whole lines. The last is the longest, for the footer."""
+    line = LINE.match(text, start + PIECE) if start + 2 * PIECE < len(text) else None
+    return line.end() if line else len(text)
 
 
 def _short_numbers(text: str, offset: int, layout: Layout, width: int) -> Rows | None:
@@ -103,16 +107,17 @@ def _long_rows(text: str, layout: Layout) -> Rows | None:
 
 
 def _pieces(
-    pieces: Iterator[str], offset: int, layout: Layout, width: int, threads: int
+    text: str, start: int, layout: Layout, width: int, threads: int
 ) -> tuple[pa.Table, list[Aside]]:
-    def placed(offset: int) -> Iterator[tuple[str, int, bool]]:
-        for piece, following in pairwise(chain(pieces, [""])):
-            yield piece, offset, not following
-            offset += len(piece)
+    def parse(ends: tuple[int, int]) -> tuple[pa.Table, list[Aside]]:
+        return _piece(text[slice(*ends)], ends[0], ends[1] == len(text), layout, width)
 
+    cuts = [start]
+    while cuts[-1] < len(text):
+        cuts.append(end_of_piece(text, cuts[-1]))
     tables, n_rows = [], 0
     asides: list[Aside] = []
-    for table, lines in ordered_map(lambda at: _piece(*at, layout, width), placed(offset), threads):
+    for table, lines in ordered_map(parse, pairwise(cuts), threads):
         asides += [aside._replace(row=aside.row + n_rows) for aside in lines]
         tables.append(table)
         n_rows += len(table)

@@ -48,7 +48,7 @@ def read_sheet(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
             return table.set_axis(range(1, len(table) + 1)).rename_axis("line")
         if decoding.is_workbook(file):
             return _worksheet(file, expected)
-        text = decoding.whole_text(file)
+        text = decoding.text_of(file)
         if header := _find_header(text, expected):
             return _table(text, *header, decimal_point=header[0] == ",")
         raise _no_header(expected)
@@ -65,7 +65,7 @@ def has_text_column(path: PathLike, names: Collection[str]) -> bool:
             texts = (decoding.as_csv(rows) for _, rows in decoding.worksheets(file))
             text = next((text for text in texts if _find_header(text, names)), "")
         else:
-            text = next(decoding.text_pieces(file))
+            text = decoding.text_of(file)
         if (header := _find_header(text, names)) is None:
             return False
         separator, line, _ = header

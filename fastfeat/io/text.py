@@ -5,8 +5,8 @@ Every number in the file must be a sample, an axis or a setting. ``layout`` find
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain, groupby, islice
+from collections.abc import Collection
+from itertools import groupby, islice
 from typing import BinaryIO
 
 import numpy as np
@@ -34,7 +34,7 @@ from fastfeat.io.layout import (
     kind_of,
 )
 from fastfeat.io.rates import STATEMENT
-from fastfeat.io.rows import Aside, BadLine, Rows, not_a_number, parse_rows
+from fastfeat.io.rows import Aside, BadLine, Rows, end_of_piece, not_a_number, parse_rows
 from fastfeat.io.settings import Settings
 
 COMMENT = re.compile(r" *(?:[#%;](?![A-Z/0]+[!?]|#+$)|//)")
@@ -52,7 +52,7 @@ OTHER_FORMATS = {
 
 def contents(file: BinaryIO, skip_rows: int) -> Contents:
     if not decoding.is_workbook(file):
-        return _recording(lambda: decoding.text_pieces(file), skip_rows)
+        return _recording(decoding.text_of(file), skip_rows)
     sheets = dict(decoding.worksheets(file))
     sizes = {
         name: sum(isinstance(c, int | float) or is_number(str(c)) for row in rows for c in row)
@@ -62,7 +62,7 @@ def contents(file: BinaryIO, skip_rows: int) -> Contents:
     names = [name for name, size in sizes.items() if size * STRAY_RATIO > largest]
     if not names:
         raise ValueError("it holds no columns of numbers")
-    parts = [_recording(lambda n=n: [decoding.as_csv(sheets[n])], skip_rows) for n in names]  # type: ignore[misc]
+    parts = [_recording(decoding.as_csv(sheets[name]), skip_rows) for name in names]
     found = parts[0]
     for sheet, part in zip(names, parts, strict=True) if len(parts) > 1 else ():
         for position, channel in enumerate(part.channels):
@@ -74,27 +74,25 @@ def contents(file: BinaryIO, skip_rows: int) -> Contents:
     return found
 
 
-def _recording(pieces: Callable[[], Iterable[str]], skip_rows: int) -> Contents:
+def _recording(text: str, skip_rows: int) -> Contents:
     try:
         with np.errstate(all="ignore"):  # A sample may be NaN or infinite.
-            return _table(iter(pieces()), skip_rows)
+            return _table(text, skip_rows)
     except BadLine as error:
         offset, problem = error.args
-    line = 1
-    for piece in pieces():
-        before = piece[: max(offset, 0)]
-        line, offset = line + (before.count("\n") or before.count("\r")), offset - len(piece)
+    line = 1 + (text.count("\n", 0, offset) or text.count("\r", 0, offset))
     hint = f". If the table starts below it, see {SKIP_ROWS}" if line < MAX_SIDE_ROWS else ""
     raise ValueError(f"line {line}{problem}{hint}")
 
 
-def _table(pieces: Iterator[str], skip_rows: int) -> Contents:
-    text, skipped = _after_lines(pieces, skip_rows)
-    layout, start = _layout(text)
-    header = Header(text[:start], layout)
+def _table(text: str, skip_rows: int) -> Contents:
+    skipped = _after_lines(text, skip_rows)
+    top = text[skipped : end_of_piece(text, skipped)]
+    layout, start = _layout(top)
+    header = Header(top[:start], layout)
     width = max(map(len, layout.probes + header.rows[-MAX_ROWS_ABOVE:]))
     width += layout.separator == SPACES and len(layout.kinds) > 1  # for spaces at the rows' ends
-    rows = parse_rows(chain([text[start:]], pieces), skipped + start, layout, width)
+    rows = parse_rows(text, skipped + start, layout, width)
 
     found, (n_rows, numbers, texts, asides) = Contents([]), rows
     first = numbers.get(layout.used[0])
@@ -121,16 +119,12 @@ def _table(pieces: Iterator[str], skip_rows: int) -> Contents:
     return found
 
 
-def _after_lines(pieces: Iterator[str], count: int) -> tuple[str, int]:
-    """The first piece of text after ``count`` lines, and its offset."""
-    text, offset, at = next(pieces), 0, 0
-    for _ in range(count):
-        at = line.end() if (line := LINE.match(text, at)) else at
-        if at == len(text):
-            text, offset, at = next(pieces, ""), offset + at, 0
-        if not text:
-            raise ValueError(f"it has no rows of numbers after skip_rows={count}")
-    return text[at:] + (next(pieces, "") if at else ""), offset + at
+def _after_lines(text: str, count: int) -> int:
+    """The offset of the text after ``count`` lines."""
+    line = next(islice(LINE.finditer(text), count, None), None) if count else None
+    if count and line is None:
+        raise ValueError(f"it has no rows of numbers after skip_rows={count}")
+    return line.start() if line else 0
 
 
 def _padded(row: list[str], width: int) -> list[str]:

@@ -79,6 +79,17 @@ def test_names_and_units(read, header, encoding):
     assert_array_equal(recording.data, X)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["±2g", "°C", "µm"])
+def test_a_file_may_start_with_a_symbol(read, name, encoding):
+    assert read(f"{name},µ\n{PLAIN}", encoding).channels == (name, "µ")
+
+
+def test_a_word_far_down_a_large_file_settles_its_encoding(read):
+    text = "x,y,note\n" + rows("{a},{b},ok") * 300 + "Abtastrate;geprüft 0,5 µm\n"
+    assert "geprüft 0,5 µm" in read(text, "cp1252").notes[0]
+
+
 def test_names_with_spaces_above_aligned_columns(read):
     recording = read(
         "Time (s)   Drive end (g)   Fan end (g)\n" + rows("{t:8.4f}{a:12.4f}{b:12.4f}")
@@ -285,7 +296,7 @@ def test_refusals(read, text, cause):
 
 
 def test_a_large_file_in_pieces(read, monkeypatch):
-    monkeypatch.setattr(decoding, "PIECE_BYTES", 334)
+    monkeypatch.setattr("fastfeat.io.rows.PIECE", 334)
     lines = ["x (m/s²),y", *PLAIN.splitlines(), "Ende, geprüft"]
     for encoding in ("utf-8-sig", "cp1252", "utf-16"):
         assert_array_equal(read("\r\n".join(lines), encoding).data, X)

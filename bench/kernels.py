@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
     parser.add_argument("--chart", type=Path, help="draw the ratios to this image")
     options, for_pytest = parser.parse_known_args()
-    os.environ["RAYON_NUM_THREADS"] = "1"  # The pool of the Rust peers.
+    os.environ["RAYON_NUM_THREADS"] = "1"  # modewise's pool.
     races = str(Path(__file__).with_name("test_kernels.py"))
     ratios = run_races(races, "build/kernels.json", "--benchmark-max-time=0.5", *for_pytest)
     print(f"{cpu_name()}, {_kernels.level} build, one thread. Our time a window, then the peer's:")

@@ -1,6 +1,7 @@
 """What people would run instead of our kernels, each written to be as fast as its kind allows."""
 
 import ctypes
+import functools
 import os
 from collections.abc import Callable
 
@@ -11,6 +12,8 @@ import scipy.signal
 import scipy.stats
 
 BLOCK_BYTES = 2**18
+# alpha, tau, modes, no mode held at 0 Hz, and evenly spread centres. The tolerance follows.
+VMD_OPTIONS = (2000, 0, 5, 0, 1)
 
 
 def blocked_statistics(x: np.ndarray, fs: float) -> np.ndarray:
@@ -46,8 +49,13 @@ def finish_statistics(sums: np.ndarray, n: int) -> np.ndarray:
     return np.stack([*shape, *factors, centre, np.sqrt(square), np.sqrt(square - centre**2)], 1)
 
 
-def numba_statistics(n: int, dtype: type, fs: float) -> Callable[[np.ndarray], np.ndarray]:
+def numba_statistics(x: np.ndarray, fs: float) -> np.ndarray:
     """Fused fast-math Numba loops around a measured pyFFTW plan, on cache-sized blocks."""
+    return _compiled_statistics(x.shape[1], x.dtype.type, fs)(x)
+
+
+@functools.cache
+def _compiled_statistics(n: int, dtype: type, fs: float) -> Callable[[np.ndarray], np.ndarray]:
     import numba
     import pyfftw
 
@@ -86,7 +94,6 @@ def numba_statistics(n: int, dtype: type, fs: float) -> Callable[[np.ndarray], n
     centred = pyfftw.zeros_aligned((step, n), dtype)
     spectra = pyfftw.zeros_aligned((step, n // 2 + 1), np.result_type(dtype, np.complex64))
     plan = pyfftw.FFTW(centred, spectra, flags=["FFTW_MEASURE"])
-    pyfftw.forget_wisdom()  # What it measured must not reach our own plans.
     f = (np.arange(n // 2 + 1) * fs / n).astype(dtype)
 
     def run(x: np.ndarray) -> np.ndarray:
@@ -140,6 +147,25 @@ def blocked_packets(x: np.ndarray) -> None:
         packets = [rows]
         for _ in range(3):
             packets = [half for packet in packets for half in pywt.dwt(packet, "db4")]
+
+
+def antropy_sample(x: np.ndarray) -> list[float]:
+    import antropy
+
+    return [antropy.sample_entropy(row) for row in x]
+
+
+def antropy_permutation(x: np.ndarray) -> np.ndarray:
+    import antropy
+
+    return antropy.perm_entropy(x)
+
+
+def vmdrs(x: np.ndarray) -> None:
+    import vmdrs_py
+
+    for row in x:
+        vmdrs_py.VMD(row, *VMD_OPTIONS, 1e-7)
 
 
 def has_libeemd() -> bool:

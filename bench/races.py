@@ -3,11 +3,14 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+from bench import older
 
 OURS = "fastfeat"
 
@@ -40,17 +43,32 @@ class Ratio:
 
 def race(
     benchmark: Any, job: str, runner: str, function: Callable, x: Any, target: float | None = None
-) -> None:
-    """Time ``function(x)``. A peer's ``target`` is how many times as fast we mean to be."""
+) -> Any:
+    """Time and return ``function(x)``. A peer's ``target`` is how many times as fast we mean to be."""
     benchmark.group = job
     benchmark.extra_info.update(runner=runner, target=target, windows=len(x))
-    benchmark(function, x)
+    return benchmark(function, x)
+
+
+def race_older(
+    benchmark: Any, job: str, runner: str, function: Callable, x: Any, target: float | None = None
+) -> Any:
+    """The same for a peer that runs in another interpreter. Returns ``function(x)``."""
+    if not older.is_available():
+        pytest.skip("no FASTFEAT_PEER_PYTHON")
+    benchmark.group = job
+    result, seconds = benchmark.pedantic(older.timed, [partial(function, x)])
+    benchmark.extra_info.update(runner=runner, target=target, windows=len(x), seconds=seconds)
+    return result
 
 
 def ratios(benchmarks: Iterable[dict[str, Any]]) -> list[Ratio]:
     """Least times a window, from the benchmarks of pytest-benchmark's JSON."""
     runs = {(run["group"], run["extra_info"]["runner"]): run for run in benchmarks}
-    seconds = {key: run["stats"]["min"] / run["extra_info"]["windows"] for key, run in runs.items()}
+    seconds = {
+        key: run["extra_info"].get("seconds", run["stats"]["min"]) / run["extra_info"]["windows"]
+        for key, run in runs.items()
+    }
     return [
         Ratio(job, runner, seconds[job, OURS], seconds[job, runner], run["extra_info"]["target"])
         for (job, runner), run in runs.items()

@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster
 from scipy.io import wavfile
 
 import fastfeat as ff
-from bench import usual_scripts
+from bench import older, usual_scripts
 from bench.timing import cpu_name, least_seconds, show
 from fastfeat.extraction import Settings
 from fastfeat.manifest import tasks
@@ -113,10 +113,11 @@ def script(scratch: Path) -> None:
         command, _ = process("-m", "fastfeat", "extract", many, "-o", out, "--window", n)
         show(f"  as whole processes, with start-up ({command:.2f} s)", seconds / command, 5)
 
-        tsfresh = {str(k): partial(usual_scripts.with_tsfresh, few, theirs, n, k) for k in (0, 2)}
-        best = least_seconds({"ours": partial(ours, few)} | tsfresh, 2)
-        what = f"  100 files ({best['ours']:.2f} s) against tsfresh, on 1 or 2 processes"
-        show(what, min(best[name] for name in tsfresh) / best["ours"], 20)
+        if older.is_available():
+            jobs = [partial(usual_scripts.with_tsfresh, few, theirs, n, k) for k in (0, 2)]
+            seconds = least_seconds({"ours": partial(ours, few)}, 3)["ours"]
+            what = f"  100 files ({seconds:.2f} s) against tsfresh, on 1 or 2 processes"
+            show(what, min(older.timed(job)[1] for job in jobs) / seconds, 20)
 
 
 def files(scratch: Path) -> None:

@@ -3,18 +3,17 @@
 import itertools
 from functools import partial
 
-import antropy
 import EntropyHub
 import modewise
 import numpy as np
 import pytest
 import vmdpy
-import vmdrs_py
 from PyEMD import EEMD
 
 import fastfeat as ff
 from bench import peers
-from bench.races import OURS, race
+from bench.peers import VMD_OPTIONS
+from bench.races import OURS, race, race_older
 from bench.recordings import FS, cwru_windows
 from fastfeat import _kernels
 
@@ -33,15 +32,14 @@ LIBEEMD = pytest.param(
 @lengths
 def test_statistics(benchmark, n, dtype, runner):
     x = cwru_windows(n).astype(dtype)
-    if runner == "Numba":
-        function, target = peers.numba_statistics(n, x.dtype.type, FS), 1
-    elif runner == OURS:
-        function, target = partial(ff.statistics, fs=FS, n_jobs=1), None
-    else:
-        function = partial(peers.blocked_statistics, fs=FS)
-        target = 3.5 if (n, dtype) == (2048, "float64") else 3
-    np.testing.assert_allclose(function(x), ff.statistics(x, fs=FS), rtol=1e-3, atol=1e-4)
-    race(benchmark, f"13 statistics, {n:,}, {dtype}", runner, function, x, target)
+    run, function, target = {
+        OURS: (race, partial(ff.statistics, n_jobs=1), None),
+        "blocked NumPy": (race, peers.blocked_statistics, 3.5 if x[0].nbytes == 2048 * 8 else 3),
+        "Numba": (race_older, peers.numba_statistics, 1),
+    }[runner]
+    job = f"13 statistics, {n:,}, {dtype}"
+    values = run(benchmark, job, runner, partial(function, fs=FS), x, target)
+    np.testing.assert_allclose(values, ff.statistics(x, fs=FS), rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("runner", [OURS, "blocked SciPy", "textbook SciPy"])
@@ -136,24 +134,16 @@ def test_other_decompositions(benchmark, name, n, runner):
     race(benchmark, f"{name}, {n:,}", runner, ours if runner == OURS else theirs, x, 5)
 
 
-def each(function, *options, **named):
-    return lambda x: [function(row, *options, **named) for row in x]
-
-
-# alpha, tau, modes, no mode held at 0 Hz, and evenly spread centres. The tolerance follows.
-VMD_OPTIONS = (2000, 0, 5, 0, 1)
-
-
 @slow
 @pytest.mark.parametrize("runner", [OURS, "vmdrs-py", "vmdpy"])
 @lengths
 def test_vmd(benchmark, n, runner):
-    function, target = {
-        OURS: (partial(ff.vmd, n_jobs=1), None),
-        "vmdrs-py": (each(vmdrs_py.VMD, *VMD_OPTIONS, 1e-7), 50),
-        "vmdpy": (each(vmdpy.VMD, *VMD_OPTIONS, 1e-7), None),
+    run, function, target = {
+        OURS: (race, partial(ff.vmd, n_jobs=1), None),
+        "vmdrs-py": (race_older, peers.vmdrs, 50),
+        "vmdpy": (race, lambda x: [vmdpy.VMD(row, *VMD_OPTIONS, 1e-7)[0] for row in x], None),
     }[runner]
-    race(benchmark, f"VMD, {n:,}", runner, function, cwru_windows(n, 9), target)
+    run(benchmark, f"VMD, {n:,}", runner, function, cwru_windows(n, 9), target)
 
 
 @lengths
@@ -169,9 +159,9 @@ def with_entropyhub(function, **options):
 
 # Each peer's function, how many windows it gets, and our target.
 ENTROPY_PEERS = {
-    "sample": {"antropy": (each(antropy.sample_entropy), 9, 30)},
+    "sample": {"antropy": (peers.antropy_sample, 9, 30)},
     "permutation": {
-        "antropy": (antropy.perm_entropy, None, 3),
+        "antropy": (peers.antropy_permutation, None, 3),
         "EntropyHub": (with_entropyhub(EntropyHub.PermEn, m=3), 2, 100),
     },
     "dispersion": {"EntropyHub": (with_entropyhub(EntropyHub.DispEn, c=6), 2, 100)},
@@ -190,8 +180,9 @@ def test_entropy(benchmark, n, kind, runner):
     x = cwru_windows(n, count)
     # EntropyHub has its own order for equal samples.
     rtol = 1e-3 if (kind, runner) == ("permutation", "EntropyHub") else 1e-12
-    np.testing.assert_allclose(function(x), ours(x), rtol)
-    race(benchmark, f"{kind.capitalize()} entropy, {n:,}", runner, function, x, target)
+    run = race_older if runner == "antropy" else race
+    values = run(benchmark, f"{kind.capitalize()} entropy, {n:,}", runner, function, x, target)
+    np.testing.assert_allclose(values, ours(x), rtol)
 
 
 @pytest.mark.parametrize("is_ours", [True, False])

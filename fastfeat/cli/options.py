@@ -26,9 +26,14 @@ class Known:
     fs
         The sample rate in Hz, for files that do not state it.
     rpm
-        The shaft speed, to within 2%, where the manifest gives none.
+        The shaft speed to within 8%, or a range such as 1400-1550, where the manifest gives none.
+    tachometer
+        The channel that holds a tachometer's pulses, or the speed. It takes the place of --rpm.
+    pulses_per_turn
+        Of the tachometer. By default 1.
     geometry
-        A bearing (6205) or balls/ball diameter/pitch diameter/angle, where the manifest gives none.
+        A bearing (6205), its balls/ball diameter/pitch diameter/angle, or its maker's orders
+        (bpfo=3.585,bpfi=5.415,ball_spin=2.357,ftf=0.398), where the manifest gives none.
     unit
         The unit of the samples, such as g or m/s^2, for files that do not state it.
     skip_rows
@@ -39,7 +44,9 @@ class Known:
     assets: str | None = None
     channel: str | None = None
     fs: float | None = None
-    rpm: float | None = None
+    rpm: str | None = None
+    tachometer: str | None = None
+    pulses_per_turn: float | None = None
     geometry: str | None = None
     unit: str | None = None
     skip_rows: int | None = None

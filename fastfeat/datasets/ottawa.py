@@ -16,8 +16,23 @@ PROFILES = {"A": "rising", "B": "falling", "C": "rising-falling", "D": "falling-
 def ottawa(root: PathLike) -> pd.DataFrame:
     """A manifest of the Ottawa time-varying speed files under ``root``.
 
-    ``rpm`` is each record's mean, from the encoder in ``Channel_2``. The files do not identify
-    their bearings, so each class counts as one, which is too few for a bearing-wise split.
+    The encoder in ``Channel_2`` is the ``tachometer``, so each window gets its own speed, and
+    ``rpm`` is the record's mean. The files do not identify their bearings, so each class counts as
+    one, which is too few for a bearing-wise split.
+
+    Parameters
+    ----------
+    root : path or URL
+        A folder that holds files such as ``I-A-1.mat``, at any depth.
+
+    Returns
+    -------
+    DataFrame
+        One row per file.
+
+    Examples
+    --------
+    >>> table = ff.extract(ottawa("data/ottawa"))  # doctest: +SKIP
     """
     rows = [
         {
@@ -25,6 +40,8 @@ def ottawa(root: PathLike) -> pd.DataFrame:
             "channel": "Channel_1",
             "fs": FS,
             "rpm": stored_rpm(_mean_rpm, path),
+            "tachometer": "Channel_2",
+            "pulses_per_turn": PULSES_PER_TURN,
             "geometry": "ER16K",
             "bearing": name[1],
             "label": LABELS[name[1]],

@@ -1,21 +1,23 @@
 """Cut a signal into windows, compute their features, and lay them out as rows of the table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastfeat._batch import BLOCK_SAMPLES, for_each_block
+from fastfeat._batch import BLOCK_SAMPLES, for_each_block, working_dtype
 from fastfeat._fft import SharedSpectra
 from fastfeat.extraction.settings import MIN_WINDOW, WHOLE, Settings
 from fastfeat.manifest.signals import Signal
 from fastfeat.manifest.tasks import NEVER_SPLIT, Workload
 from fastfeat.signal.block import WindowBlock
+from fastfeat.signal.evidence import shaft_speeds
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.quality import FLAGS, SHORT, flag_text, gap_flags, quality_flags
+from fastfeat.signal.speed import follow_tachometer, speed_range, stated_ranges
 from fastfeat.signal.windowing import windows
 
 # For sizing tasks before any file is opened.
@@ -37,7 +39,7 @@ class Windows:
     total: int
     flags: np.ndarray
     features: np.ndarray
-    """Shape (signals * numbers, columns)."""
+    """Shape (signals * numbers, columns), after a first column with the speed that was used."""
 
 
 def workload(settings: Settings, manifest: pd.DataFrame) -> Workload:
@@ -76,7 +78,7 @@ def compute(settings: Settings, done: Mapping[int, int], signal: Signal) -> Wind
         first = min(max(first, stored // width), stop)
 
     shape = (np.size(signal.position), stop - first, width)
-    features = np.empty((*shape, len(settings.columns)))
+    features = np.empty((*shape, 1 + len(settings.columns)))
     flags = np.empty(shape, np.uint8)
     if length < MIN_WINDOW:
         features[:], flags[:] = np.nan, SHORT
@@ -84,8 +86,10 @@ def compute(settings: Settings, done: Mapping[int, int], signal: Signal) -> Wind
         step = max(1, _block_samples(settings) // (max(length, hop) * width))
         for start in range(first, stop, step):
             some = slice(start - first, min(start + step, stop) - first)
-            samples = signal.read(start * hop, (first + some.stop - 1) * hop + length)
-            _fill(settings, signal, _cut(samples, length, hop), features[:, some], flags[:, some])
+            span = start * hop, (first + some.stop - 1) * hop + length
+            cut = _cut(signal.read(*span), length, hop)
+            followed = _followed(settings, signal, cut, span, hop)
+            _fill(settings, signal, cut, followed, features[:, some], flags[:, some])
     if len(signal.gaps):
         flags |= gap_flags(signal.gaps, hop * np.arange(first, stop), length)[:, np.newaxis]
 
@@ -100,7 +104,7 @@ def compute(settings: Settings, done: Mapping[int, int], signal: Signal) -> Wind
         numbers,
         n_starts * width,
         flags.ravel()[new],
-        features.reshape(flags.size, len(settings.columns))[new],
+        features.reshape(flags.size, features.shape[-1])[new],
     )
 
 
@@ -118,14 +122,45 @@ def _block_samples(settings: Settings) -> int:
     return min((family.block_samples for family in settings.families), default=BLOCK_SAMPLES)
 
 
+def _followed(
+    settings: Settings, signal: Signal, cut: np.ndarray, span: tuple[int, int], hop: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """With a tachometer: each window as it would be at its mean speed, and that speed."""
+    if signal.tachometer is None or not settings.families:
+        return None
+    steady, speeds = np.empty(cut.shape[1:], working_dtype(cut)), np.empty(cut.shape[1:3])
+    pulses = windows(signal.tachometer.read(*span), cut.shape[-1], hop=hop)
+    for start, own in enumerate(pulses):
+        steady[:, start], speeds[:, start] = follow_tachometer(
+            cut[0, :, start], own, signal.known_fs, signal.tachometer.pulses_per_turn
+        )
+    return steady.reshape(speeds.size, -1), speeds.ravel()
+
+
+def _speed_ranges(settings: Settings, signal: Signal, rpm: np.ndarray) -> np.ndarray | None:
+    """Where to search for each window's speed."""
+    if not settings.uses_speed:
+        return None
+    if signal.tachometer:
+        return np.column_stack([rpm, rpm])
+    if signal.rpm_range:
+        return np.tile(speed_range(signal.rpm_range), (len(rpm), 1))
+    return stated_ranges(rpm) if settings.find_speed else None
+
+
 def _fill(
-    settings: Settings, signal: Signal, cut: np.ndarray, features: np.ndarray, flags: np.ndarray
+    settings: Settings,
+    signal: Signal,
+    cut: np.ndarray,
+    followed: tuple[np.ndarray, np.ndarray] | None,
+    features: np.ndarray,
+    flags: np.ndarray,
 ) -> None:
     """Write the features and flags of ``cut`` to arrays shaped (signals, starts, channels)."""
     count = cut.size // cut.shape[-1]
-    speeds = np.repeat(np.array(signal.rpm, float), count // len(cut))
+    speeds = followed[1] if followed else np.repeat(np.array(signal.rpm, float), count // len(cut))
     units = np.broadcast_to(np.array(signal.units, str)[:, None], cut.shape[:3]).ravel()
-    geometry = None if signal.geometry is None else as_geometry(signal.geometry)
+    geometry = as_geometry(signal.geometry) if signal.geometry and settings.uses_speed else None
     values, bits = np.empty((count, features.shape[-1])), np.empty(count, np.uint8)
 
     def fill(samples: np.ndarray, rows: slice) -> None:
@@ -133,9 +168,15 @@ def _fill(
         spectra = SharedSpectra(samples.dtype.type) if len(settings.families) > 1 else None
         block = WindowBlock(samples, signal.known_fs, rpm, geometry, settings.demean, spectra)
         block.units = units[rows]
+        block.rpm_range = None if rpm is None else _speed_ranges(settings, signal, rpm)
+        # Only the families that cannot do without the speed get windows tracked by order.
+        steady = block
+        if followed:
+            steady = replace(block, samples=followed[0][rows], spectra=None, shared={})
         bits[rows] = quality_flags(samples, n_jobs=1)
-        if computed := [family.compute(block) for family in settings.families]:
-            np.concatenate(computed, axis=1, out=values[rows])
+        computed = [f.compute(steady if "rpm" in f.needs else block) for f in settings.families]
+        used = speeds[rows] if rpm is None or followed else shaft_speeds(block)
+        np.concatenate([used[:, np.newaxis], *computed], axis=1, out=values[rows])
 
     for_each_block(fill, cut, 1, block_samples=_block_samples(settings))
     features[:] = values.reshape(*cut.shape[:3], values.shape[1]).swapaxes(1, 2)
@@ -158,7 +199,10 @@ def window_columns(
     positions = np.concatenate([np.ravel(w.position) for w in computed] or [which])
     positions = positions[(stacked.cumsum() - stacked)[which] + signal]
 
-    features, flags = np.empty((len(settings.columns), len(which))), np.empty(len(which), np.uint8)
+    features, flags = (
+        np.empty((1 + len(settings.columns), len(which))),
+        np.empty(len(which), np.uint8),
+    )
     if computed:
         np.concatenate([w.features for w in computed], out=features.T)
         np.concatenate([w.flags for w in computed], out=flags)
@@ -170,7 +214,8 @@ def window_columns(
         **({"n_samples": pa.array(lengths[which])} if settings.window == WHOLE else {}),
         "start": pa.array(start * hops[which]),
         "flags": _FLAG_TEXTS.take(flags),
-        **dict(zip(settings.columns, map(pa.array, features), strict=True)),
+        **({"rpm_used": pa.array(features[0])} if settings.reports_speed else {}),
+        **dict(zip(settings.columns, map(pa.array, features[1:]), strict=True)),
     }
     if (np.diff(positions) < 0).any():  # Stacks gather rows from all over their task.
         order = np.argsort(positions, kind="stable")

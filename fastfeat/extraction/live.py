@@ -26,13 +26,13 @@ class LiveExtractor:
     Parameters
     ----------
     features : list of families, their names or functions, or Settings, optional
-        By default "stats", and also "faults" if ``rpm`` and ``geometry`` are given.
+        By default "stats", and also "faults" and "evidence" if ``rpm`` and ``geometry`` are given.
     fs : float
         Sample rate in Hz.
     window, hop, demean
         As in :func:`fastfeat.extract`.
     rpm : float, optional
-        The shaft speed. Assign to the attribute when it changes.
+        The shaft speed, which may be 8% off. Assign to the attribute when it changes.
     geometry : Geometry or str, optional
         The bearing.
     unit : str, optional

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, overload
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -22,8 +23,9 @@ from fastfeat.extraction.compute import USUAL_RATE, Windows, compute, window_col
 from fastfeat.extraction.folder import MISSING_CHOICES, Folder, open_folder
 from fastfeat.extraction.settings import MIN_WINDOW, Settings
 from fastfeat.features import FAMILIES, Features
-from fastfeat.manifest.rows import require_columns, with_names
+from fastfeat.manifest.rows import require_columns, rows_giving, with_names
 from fastfeat.manifest.signals import Signal, TaskResult, map_signals
+from fastfeat.manifest.source import OPTIONS
 from fastfeat.manifest.tasks import NEVER_SPLIT, Workload, stat
 from fastfeat.manifest.waveforms import described_rows, is_lake
 from fastfeat.tables import schema
@@ -34,7 +36,7 @@ PART_SECONDS = 2.0
 PART_BYTES = 2**24
 # A file with more samples than this is not opened just to learn that it lasts a second or more.
 LARGEST_SNAPSHOT = 2**19
-ABOUT_RECORDINGS = ("dataset", "assets", "channel", "fs", "rpm", "geometry", "unit", "skip_rows")
+ABOUT_RECORDINGS = ("dataset", "assets", "channel", *OPTIONS)
 
 
 @dataclass
@@ -110,6 +112,8 @@ def extract(  # type: ignore[misc]
     channel: str | int | None = None,
     fs: float | None = None,
     rpm: Any = None,
+    tachometer: str | int | None = None,
+    pulses_per_turn: float | None = None,
     geometry: Any = None,
     unit: str | None = None,
     skip_rows: int | None = None,
@@ -129,9 +133,9 @@ def extract(  # type: ignore[misc]
         A manifest, or a file, a folder or a pattern to make one from. Or a table of waveforms:
         pandas, anything that offers an Arrow stream, or a Parquet file or folder.
     features : list of families, their names or functions, or Settings, optional
-        By default "stats", and also "faults" if speed and geometry are known. A function gets
-        windows shaped (windows, n), and ``fs`` and ``rpm`` if it has such parameters. It returns
-        a value per window, an array (windows, columns) or a dict of columns.
+        By default "stats", and also "faults" and "evidence" if speed and geometry are known. A
+        function gets windows shaped (windows, n), and ``fs`` and the stated ``rpm`` if it has such
+        parameters. It returns a value per window, an array (windows, columns) or a dict of columns.
     window : int or str, optional
         Samples, a duration such as "250ms", or "whole" for one row per signal. By default "1s",
         or "whole" if every signal is shorter than that.
@@ -152,8 +156,17 @@ def extract(  # type: ignore[misc]
         A sheet of bearings or machines, joined on the columns that it shares with the manifest.
     channel : str or int, optional
         This channel alone: a name, a position from 0, or a table's column of waveforms.
-    fs, rpm, geometry : optional
-        The sample rate, shaft speed and bearing geometry, where the manifest gives none.
+    fs : float, optional
+        The sample rate in Hz. This and the next four are for rows of the manifest that give none.
+    rpm : float or (low, high), optional
+        The shaft's speed, which may be 8% off, or a range that it stays in. Each window's own is
+        found from its signal, and reported as ``rpm_used``.
+    tachometer : str or int, optional
+        The channel that holds a tachometer's pulses, or the speed. It takes the place of ``rpm``.
+    pulses_per_turn : float, default 1
+        Of the tachometer.
+    geometry : Geometry or str, optional
+        The bearing, as for :func:`fastfeat.diagnose`.
     unit : str, optional
         The unit of the samples, such as "g", where neither the file nor the manifest states one.
     skip_rows : int, optional
@@ -180,9 +193,8 @@ def extract(  # type: ignore[misc]
         check_choice("missing", missing, MISSING_CHOICES)
     settings = Settings.of("stats" if features is None else features, window, hop, demean)
     known = settings.context(fs=fs, rpm=rpm, geometry=geometry, unit=unit)
-    manifest = unnamed_manifest(
-        source, dataset, assets=assets, channel=channel, skip_rows=skip_rows, **known
-    )
+    known |= {"tachometer": tachometer, "pulses_per_turn": pulses_per_turn, "skip_rows": skip_rows}
+    manifest = unnamed_manifest(source, dataset, assets=assets, channel=channel, **known)
     manifest = without_outputs(manifest, [out] if out else [])
     executor, capacity = as_executor(executor)
     run = _Run(BatchLog(), executor, capacity if n_jobs is None else n_jobs, progress)
@@ -200,6 +212,7 @@ def extract(  # type: ignore[misc]
     if out is not None and _is_folder_name(out):
         with open_folder(out, source, overwrite=overwrite) as folder:
             settings = settle(with_names(manifest), folder.settings)
+            settings = settings.like(folder.settings) if folder.settings else settings
             result = run.to_folder(manifest, settings, folder, missing)
     else:
         manifest = with_names(manifest)
@@ -240,7 +253,7 @@ def default_features(rows: pd.DataFrame, stored: Mapping[str, Any] | None = None
     usual = [
         family()
         for family in FAMILIES.values()
-        if family.by_default and all(name in rows and rows[name].count() for name in family.needs)
+        if family.by_default and all(rows_giving(rows, name).any() for name in family.needs)
     ]
     usual.sort(key=lambda family: len(family.needs))
     if stored and not stored.get("own") and stored["features"].keys() <= FAMILIES.keys():
@@ -309,7 +322,7 @@ def _checked(settings: Settings, manifest: pd.DataFrame) -> Settings:
         )
     for family in (family for family in settings.families if family.needs):
         require_columns(rows, family.needs, f"the {family.prefix} features")
-        if lacking := rows[list(family.needs)].isna().any(axis=1).sum():
+        if lacking := np.any([~rows_giving(rows, name) for name in family.needs], axis=0).sum():
             warnings.warn(
                 f"{lacking:,} of {len(rows):,} signals lack {' or '.join(family.needs)}, "
                 f"so their {family.prefix} features are NaN",

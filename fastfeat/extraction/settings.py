@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from fastfeat._validation import check_keys
 from fastfeat.features import Features, as_families, make_family
 from fastfeat.features.family import CONTEXT, FeatureFamily, plain_value
 from fastfeat.features.function import Function
+from fastfeat.manifest.source import OPTIONS
 from fastfeat.tables.schema import required_settings
 
 MIN_WINDOW = 8
@@ -83,6 +84,8 @@ class Settings:
         In samples or in seconds.
     demean : bool
         Whether each window's mean is removed first.
+    find_speed : bool
+        Whether each window's speed is searched for around a stated one, which is otherwise exact.
 
     Examples
     --------
@@ -94,6 +97,7 @@ class Settings:
     window: Length
     hop: Length
     demean: bool
+    find_speed: bool = True
 
     @classmethod
     def of(
@@ -153,7 +157,11 @@ class Settings:
                 )
             else:
                 families.append(given[name].as_stored(options))
-        return cls.of(families, stored["window"], stored["hop"], stored["demean"])
+        return cls.of(families, stored["window"], stored["hop"], stored["demean"]).like(stored)
+
+    def like(self, stored: Mapping[str, Any]) -> Settings:
+        """With the rule for speeds of a stored table or model, so that its values stay valid."""
+        return replace(self, find_speed=stored.get("find_speed", False))
 
     @classmethod
     def windows_of(cls, table: pd.DataFrame) -> Settings:
@@ -170,12 +178,23 @@ class Settings:
             "window": str(self.window),
             "hop": str(self.hop),
             "demean": self.demean,
+            **({"find_speed": True} if self.reports_speed else {}),
         }
 
     @cached_property
     def columns(self) -> list[str]:
         """The table's feature columns."""
         return [name for family in self.families for name in family.columns()]
+
+    @cached_property
+    def uses_speed(self) -> bool:
+        """Whether some family's values depend on the shaft's speed."""
+        return any("rpm" in family.get_params() for family in self.families)
+
+    @property
+    def reports_speed(self) -> bool:
+        """Whether the table has the column ``rpm_used``."""
+        return self.find_speed and self.uses_speed
 
     @property
     def is_fitted(self) -> bool:
@@ -197,7 +216,8 @@ class Settings:
         families = [
             f.fitted_to(window, fs) if isinstance(f, Function) else f for f in self.families
         ]
-        return Settings.of(families, str(self.window), str(self.hop), self.demean)
+        fitted = Settings.of(families, str(self.window), str(self.hop), self.demean)
+        return replace(fitted, find_speed=self.find_speed)
 
     def in_samples(self, fs: float) -> tuple[int, int]:
         """The window and the hop at ``fs``."""
@@ -232,7 +252,7 @@ def read_config(path: str | Path) -> dict[str, Any]:
     """
     try:
         config = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        known = ("features", "window", "hop", "demean", "dataset", "channel", "skip_rows", *CONTEXT)
+        known = ("features", "window", "hop", "demean", "dataset", "channel", *OPTIONS)
         check_keys(config, known, "the settings")
         if isinstance(features := config.get("features"), dict):
             for name, options in features.items():

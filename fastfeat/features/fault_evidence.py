@@ -1,5 +1,6 @@
 """What speaks for each bearing fault, and for health, as a feature family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastfeat.features.family import FeatureFamily
 from fastfeat.signal.block import WindowBlock
-from fastfeat.signal.evidence import SERIES, window_evidence
+from fastfeat.signal.evidence import SERIES, clarity, window_evidence
 from fastfeat.signal.geometry import Geometry
 from fastfeat.signal.speed import stated_ranges
 
@@ -51,6 +52,7 @@ class FaultEvidence(FeatureFamily):
 
     prefix = "evidence"
     needs = ("rpm", "geometry")
+    by_default = True
     gain_invariant = rate_invariant = ("*",)
     block_samples = 2**20
 
@@ -78,3 +80,21 @@ class FaultEvidence(FeatureFamily):
         )
         features[found["two_level"] | np.isnan(features[:, 0])] = np.nan
         return features
+
+
+def clarities(X: np.ndarray, columns: Sequence[str]) -> np.ndarray:
+    """The clarity of each of SERIES in a table's rows, or NaN where its columns do not tell.
+
+    Without this family's columns, a fault's strength from ``FaultBands`` stands in.
+    """
+    scores, depths = np.full((2, len(X), len(SERIES)), [[[np.nan]], [[np.inf]]])
+    places = {name: index for index, name in enumerate(columns)}
+    for index, series in enumerate(SERIES):
+        for measure, name in (
+            (scores, f"faults__{series}_strength_white"),
+            (scores, f"evidence__{series}_score"),
+            (depths, f"evidence__{series}_depth"),
+        ):
+            if name in places:
+                measure[:, index] = X[:, places[name]]
+    return clarity(scores, depths)

@@ -6,9 +6,9 @@ import warnings
 import pandas as pd
 
 from fastfeat.errors import abbreviate
-from fastfeat.manifest.columns import check_geometries
+from fastfeat.manifest.columns import RANGE
 
-FACTS = ("fs", "rpm", "geometry", "label")
+FACTS = ("fs", "rpm", *RANGE, "tachometer", "pulses_per_turn", "geometry", "label")
 """Columns that say something about a recording, and do not identify it."""
 
 
@@ -28,7 +28,6 @@ def join_assets(manifest: pd.DataFrame, assets: pd.DataFrame, *, partial: bool) 
     if assets.empty:
         raise ValueError(f"it has no row with a {keys[0]}")
     ours, theirs = _keys(manifest, assets, keys)
-    check_geometries(assets[theirs.isin(ours)])
     facts = assets.drop(columns=keys).assign(_key=theirs)
     twice = facts.duplicated(["_key", *({"channel"} & set(facts.columns))])
     if twice.any():

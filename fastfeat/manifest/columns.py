@@ -1,6 +1,7 @@
 """Give a manifest's columns their standard names, types and spellings."""
 
 import contextlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,12 +10,16 @@ import pandas as pd
 
 from fastfeat.io.sheet import column_name, numbers, where
 from fastfeat.manifest.names import cell_text, standard_label
-from fastfeat.signal.geometry import Geometry, as_geometry
+from fastfeat.signal.geometry import Geometry
 
 ALIASES = {
     "path": ["file_path", "filepath", "file_name", "filename", "file"],
     "fs": ["fs_hz", "sample_rate", "sample_rate_hz", "sampling_rate", "sampling_rate_hz"],
     "rpm": ["speed_rpm", "shaft_speed_rpm"],
+    "rpm_low": [],
+    "rpm_high": [],
+    "tachometer": [],
+    "pulses_per_turn": [],
     "bearing": ["bearing_id"],
     "channel": [],
     "geometry": [],
@@ -25,29 +30,33 @@ ALIASES = {
 }
 PATH_NAMES = ["path", *ALIASES["path"]]
 KNOWN_NAMES = [*ALIASES, *(name for others in ALIASES.values() for name in others)]
-UNITS = {"fs": {"hz": 1.0, "khz": 1e3}, "rpm": {"rpm": 1.0}}
+RANGE = ["rpm_low", "rpm_high"]
+UNITS: dict[str, dict[str, float]] = {
+    "fs": {"hz": 1.0, "khz": 1e3},
+    **{name: {"rpm": 1.0} for name in ("rpm", *RANGE)},
+    "pulses_per_turn": {},
+}
 DIMENSIONS = ["n_balls", "ball_diameter", "pitch_diameter", "contact_angle"]
+_BETWEEN_ENDS = re.compile(r"(?<=\d)\s*(?:rpm\s*)?(?:[-\u2013~]|\.{2,3}|to)\s*(?=\d)", re.I)
 
 
-def tidy(table: pd.DataFrame, *, in_use: bool = True) -> pd.DataFrame:
-    """A copy with the known columns checked. Messages name rows by the table's index.
-
-    Rows that may not be ``in_use``, such as spares in a sheet of assets, may have any geometry.
-    """
-    table = _renamed(table)
+def tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy with the known columns checked. Messages name rows by the table's index."""
+    table = _with_ranges(_renamed(table))
     for name, units in UNITS.items():
         if name in table:
             table[name] = _amounts(table[name], units)
+    if set(RANGE) <= set(table.columns):
+        middle = table[RANGE].mean(axis=1, skipna=False)
+        table["rpm"] = table["rpm"].fillna(middle) if "rpm" in table else middle
     if "skip_rows" in table:
         table["skip_rows"] = _counts(table["skip_rows"])
     if "geometry" not in table and set(DIMENSIONS[:3]) <= set(table.columns):
         table["geometry"] = _joined_dimensions(table)
-    spellings = dict.fromkeys(["channel", "bearing", "dataset"], cell_text)
+    spellings = dict.fromkeys(["channel", "tachometer", "bearing", "dataset"], cell_text)
     for name, spell in (spellings | {"label": standard_label, "geometry": _geometry}).items():
         if name in table:
             table[name] = _respelled(table[name], spell)
-    if in_use:
-        check_geometries(table)
     if "bearing" in table:
         # B1 and b1 as two bearings would put one part on both sides of a split.
         first: dict[str, str] = {}
@@ -58,11 +67,6 @@ def tidy(table: pd.DataFrame, *, in_use: bool = True) -> pd.DataFrame:
 def is_known_column(name: str) -> bool:
     """Whether ``tidy`` reads a column, as opposed to carrying it along."""
     return column_name(name) in (*KNOWN_NAMES, *DIMENSIONS, "recording")
-
-
-def check_geometries(table: pd.DataFrame) -> None:
-    if "geometry" in table:
-        _respelled(table["geometry"], lambda text: str(as_geometry(text)))
 
 
 def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
@@ -85,6 +89,23 @@ def _renamed(table: pd.DataFrame) -> pd.DataFrame:
             found = [spelled[name] for name in (standard, *others) if name in spelled]
             renames |= dict.fromkeys(found[:1], standard)
     return table.rename(columns=renames) if renames else table.copy(deep=False)
+
+
+def _with_ranges(table: pd.DataFrame) -> pd.DataFrame:
+    """A speed such as "1400-1550" or (1400, 1550) moves to the columns of a range."""
+    if "rpm" not in table or pd.api.types.is_numeric_dtype(table["rpm"]):
+        return table
+    cells = table["rpm"].astype(object)
+    ends = [_BETWEEN_ENDS.split(cell) if isinstance(cell, str) else cell for cell in cells]
+    is_range = np.array([np.shape(own) == (2,) for own in ends], bool)
+    if is_range.any():
+        for index, name in enumerate(RANGE):
+            column = table[name].astype(object).tolist() if name in table else [None] * len(table)
+            for row in np.flatnonzero(is_range):
+                column[row] = ends[row][index]
+            table[name] = pd.Series(column, table.index)
+        table["rpm"] = cells.mask(is_range)
+    return table
 
 
 def _amounts(column: pd.Series, units: dict[str, float]) -> pd.Series:

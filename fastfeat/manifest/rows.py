@@ -64,10 +64,17 @@ def names_of(rows: pd.DataFrame) -> pd.Series:
     return known["path"].fillna(known["recording"])
 
 
+def rows_giving(manifest: pd.DataFrame, name: str) -> np.ndarray:
+    """Which rows give a fact. A tachometer gives the rpm."""
+    columns = [own for own in (name, *["tachometer"] * (name == "rpm")) if own in manifest]
+    given = (manifest[own].notna().to_numpy() for own in columns)
+    return np.logical_or.reduce([np.zeros(len(manifest), bool), *given])
+
+
 def require_columns(manifest: pd.DataFrame, needs: Iterable[str], purpose: str) -> None:
     """Refuse, before anything is read, if no row gives one of the ``needs``."""
     for name in needs:
-        if name not in manifest or manifest[name].isna().all():
+        if not rows_giving(manifest, name).any():
             raise ValueError(
                 f"{purpose} need the {name}: give it with --{name}, "
                 f"or in a column called {name} in the manifest or the --assets sheet"

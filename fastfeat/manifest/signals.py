@@ -17,6 +17,8 @@ from fastfeat._files import native_name
 from fastfeat._threads import Progress, checkpoint, ordered_map, thread_count
 from fastfeat.errors import FILE_ERRORS, BatchLog, Failure, cause_of
 from fastfeat.io import open_recording
+from fastfeat.manifest.columns import RANGE
+from fastfeat.manifest.sensors import Tachometer
 from fastfeat.manifest.tasks import Task, Workload, plan_tasks, sources_of, stat
 from fastfeat.manifest.waveforms import (
     GAPS,
@@ -32,6 +34,7 @@ Value = TypeVar("Value")
 STACK_BELOW = 2**16
 STACK_SAMPLES = 2**18
 NO_GAPS = np.empty(0, np.int64)
+_NO_TACHOMETER = "a tachometer is a channel of a file, or a row of an array shaped (channels, n)"
 
 
 @dataclass(slots=True)
@@ -53,6 +56,8 @@ class Signal:
     fs: float | None
     rpm: Any = None
     geometry: str | None = None
+    rpm_range: tuple[float, float] | None = None
+    tachometer: Tachometer | None = None
     units: Sequence[str] = ()
     """Of each channel: what the file states, or else the manifest, or else nothing."""
     gaps: np.ndarray = field(default_factory=lambda: NO_GAPS)
@@ -247,15 +252,22 @@ def _open_rows(result: TaskResult) -> Generator[Signal]:
     """Consecutive rows that name one file share it."""
     rows, task, opened = result.rows, result.task, None
     columns = _known(rows, "channel", "fs", "rpm", "geometry", "unit", "skip_rows", GAPS)
+    columns += _known(rows, *RANGE, "tachometer", "pulses_per_turn")
     with ExitStack() as files:
         for position, row in enumerate(zip(sources_of(rows), *columns, strict=True)):
-            source, channel, fs, rpm, geometry, unit, skip_rows, gaps = row
+            source, channel, fs, rpm, geometry, unit, skip_rows, gaps, low, high, tach, pulses = row
             known = {"rows": rows, "position": position, "rpm": rpm, "geometry": geometry}
+            known["rpm_range"] = _range(low, high)
             wanted = None if channel is None else [channel]
             try:
                 if not isinstance(source, str):
                     known |= {"gaps": np.array(gaps.split(), np.int64)} if gaps else {}
-                    yield array_signal(source, fs, channel, unit, **known)
+                    signal = array_signal(source, fs, channel, unit, **known)
+                    yield (
+                        signal
+                        if tach is None
+                        else _with_row_as_tachometer(signal, source, tach, pulses or 1)
+                    )
                     continue
                 task.require_unchanged(source)
                 if opened and opened[0] == (source, skip_rows):
@@ -267,6 +279,11 @@ def _open_rows(result: TaskResult) -> Generator[Signal]:
                         native_name(source), fs, channels=wanted, skip_rows=skip
                     )
                     opened = (source, skip_rows), files.enter_context(reader)
+                if tach is not None:
+                    own = reader.reselect([tach])
+                    others = [name for name in reader.channels if name not in own.channels]
+                    reader = reader.reselect(others, fs) if others else reader
+                    known["tachometer"] = Tachometer.of(own, reader, pulses or 1)
             except FILE_ERRORS as error:
                 _fail(result, position, error)
                 continue
@@ -283,6 +300,23 @@ def _open_rows(result: TaskResult) -> Generator[Signal]:
             )
 
 
+def _range(low: float | None, high: float | None) -> tuple[float, float] | None:
+    return None if low is None or high is None else (low, high)
+
+
+def _with_row_as_tachometer(signal: Signal, array: Any, row: str, pulses_per_turn: float) -> Signal:
+    if np.ndim(array) != 2:
+        raise ValueError(_NO_TACHOMETER)
+    pulses = array_signal(array, signal.fs, row).read(0, signal.length)[0]
+    signal.tachometer = Tachometer(partial(_slice, pulses), pulses_per_turn)
+    others = [index for index, name in enumerate(signal.channels) if name != row] or [0]
+    return signal.holding(
+        signal.read(0, signal.length)[others],
+        channels=[signal.channels[index] for index in others],
+        units=[signal.units[index] for index in others],
+    )
+
+
 def _open_lake(result: TaskResult, stacked: bool) -> Generator[Signal]:
     groups = result.rows
     try:
@@ -295,10 +329,12 @@ def _open_lake(result: TaskResult, stacked: bool) -> Generator[Signal]:
 
 def _open_list_column(rows: pd.DataFrame, batches: Any, stacked: bool) -> Generator[Signal]:
     """Stacks that are views of Arrow's buffers wherever neighbouring rows are alike."""
-    kinds, facts = _kinds(rows, "channel", "fs", "geometry", "unit")
+    if "tachometer" in rows and rows["tachometer"].count():
+        raise ValueError(_NO_TACHOMETER)
+    kinds, facts = _kinds(rows, "channel", "fs", "geometry", "unit", *RANGE)
     speeds = rows["rpm"].to_numpy(float) if "rpm" in rows else np.full(len(rows), np.nan)
     for positions, samples in equal_lengths(batches, kinds):
-        channel, fs, geometry, unit = facts[kinds[positions[0]]]
+        channel, fs, geometry, unit, low, high = facts[kinds[positions[0]]]
         read = partial(_slice, samples[:, np.newaxis])
         stack = Signal(
             rows,
@@ -309,7 +345,8 @@ def _open_list_column(rows: pd.DataFrame, batches: Any, stacked: bool) -> Genera
             fs,
             speeds[positions],
             geometry,
-            [_text(unit)],
+            _range(low, high),
+            units=[_text(unit)],
         )
         yield from [stack] if stacked else _unstacked(stack)
 
@@ -335,7 +372,11 @@ def _stacked(signals: Iterator[Signal], result: TaskResult) -> Generator[Signal]
         return alike[0].holding(np.array(samples), position=positions, rpm=speeds)
 
     for signal in signals:
-        if signal.length * len(signal.channels) >= STACK_BELOW or len(signal.gaps):
+        if (
+            signal.length * len(signal.channels) >= STACK_BELOW
+            or len(signal.gaps)
+            or signal.tachometer
+        ):
             yield signal
             continue
         try:
@@ -348,6 +389,7 @@ def _stacked(signals: Iterator[Signal], result: TaskResult) -> Generator[Signal]
             samples.dtype,
             signal.fs,
             signal.geometry,
+            signal.rpm_range,
             *signal.channels,
             *signal.units,
         )

@@ -34,8 +34,9 @@ from fastfeat.manifest.columns import KNOWN_NAMES, PATH_NAMES, tidy, with_number
 from fastfeat.manifest.pattern import is_pattern, list_recordings, match_files
 from fastfeat.manifest.rows import with_channel, with_names
 from fastfeat.manifest.times import with_times
+from fastfeat.signal.geometry import as_geometry
 
-OPTIONS = ("fs", "rpm", "geometry", "unit", "skip_rows")
+OPTIONS = ("fs", "rpm", "tachometer", "pulses_per_turn", "geometry", "unit", "skip_rows")
 """The columns that an option can fill."""
 PARQUET_NAME = re.compile(r"(?i)\.(?:parquet|pq)(?:$|::|\?)")
 LAKE_PROBES = 3
@@ -94,7 +95,7 @@ def read_manifest(path: PathLike) -> pd.DataFrame:
     [25600.0]
     """
     with as_read_error(path):
-        return _checked(_read_typed(path, KNOWN_NAMES, in_use=True))
+        return _checked(_read_typed(path, KNOWN_NAMES))
 
 
 def as_manifest(
@@ -104,11 +105,7 @@ def as_manifest(
     channel: str | int | None = None,
     **given: Any,
 ) -> pd.DataFrame:
-    """The checked manifest of any SOURCE.
-
-    ``given`` has the ``fs``, ``rpm``, ``geometry``, ``unit`` and ``skip_rows`` of the rows that
-    have none.
-    """
+    """The checked manifest of any SOURCE. ``given`` has the OPTIONS of the rows that have none."""
     check_keys(given, OPTIONS, "the options")
     channel = None if channel is None else str(channel)
     if not isinstance(source, str | os.PathLike):
@@ -161,13 +158,18 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
 
 def _with_options(manifest: pd.DataFrame, given: dict[str, Any]) -> pd.DataFrame:
     for name in (name for name in OPTIONS if given.get(name) is not None):
-        value = tidy(pd.DataFrame({name: [given[name]]}, pd.Index([name], name="option")))[name]
-        column = pd.Series(value.iloc[0], manifest.index, value.dtype)
-        if name in manifest and manifest[name].isna().any():
-            column = manifest[name].fillna(column)
-        elif name in manifest:  # an option that changes nothing must not pass for one that does
-            column = filled(manifest[name], column, f"the option {name}")
-        manifest[name] = column
+        # A range of speeds gives three columns.
+        values = tidy(pd.DataFrame({name: [given[name]]}, pd.Index([name], name="option")))
+        if name == "geometry":
+            as_geometry(values[name].item())
+        blank = manifest[name].isna() if name in manifest else pd.Series(True, manifest.index)
+        for own, value in values.items():
+            column = pd.Series(value.item(), manifest.index, value.dtype)
+            if blank.any():
+                column = column.where(blank)
+                manifest[own] = manifest[own].fillna(column) if own in manifest else column
+            elif own == name:  # an option that changes nothing must not pass for one that does
+                filled(manifest[name], column, f"the option {name}")
     return manifest
 
 
@@ -228,8 +230,8 @@ def _is_manifest(path: str) -> bool:
         return False  # reading it as a recording gives the cause
 
 
-def _read_typed(path: PathLike, expected: list[str], *, in_use: bool) -> pd.DataFrame:
-    table = with_times(with_numbers(tidy(read_sheet(path, expected), in_use=in_use)))
+def _read_typed(path: PathLike, expected: list[str]) -> pd.DataFrame:
+    table = with_times(with_numbers(tidy(read_sheet(path, expected))))
     table.attrs.clear()
     if "path" in table:
         folder = posixpath.dirname(absolute(path).replace(os.sep, "/"))
@@ -266,9 +268,9 @@ def _read_assets(
         return None
     if isinstance(assets, pd.DataFrame):
         with as_read_error("assets"):
-            return with_times(tidy(assets, in_use=False))
+            return with_times(tidy(assets))
     with as_read_error(assets):
-        return _read_typed(assets, list(dict.fromkeys([*keys, *KNOWN_NAMES])), in_use=False)
+        return _read_typed(assets, list(dict.fromkeys([*keys, *KNOWN_NAMES])))
 
 
 def _with_assets(manifest: pd.DataFrame, assets: PathLike | pd.DataFrame | None) -> pd.DataFrame:

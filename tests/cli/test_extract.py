@@ -23,7 +23,7 @@ def test_a_pattern_to_a_csv_keeps_ids_as_text(tmp_path, capsys):
     assert "8 windows" in capsys.readouterr().out
     table = read_table("t.csv")
     assert table["bearing"].unique().tolist() == ["007", "=2+2"]
-    assert list(table.attrs["fastfeat"]["settings"]["features"]) == ["stats", "faults"]
+    assert list(table.attrs["fastfeat"]["settings"]["features"]) == ["stats", "faults", "evidence"]
     assert pd.read_csv("t.csv", dtype=str)["bearing"].unique().tolist() == ["007", "'=2+2"]
 
 

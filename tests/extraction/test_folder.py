@@ -338,7 +338,7 @@ def test_another_spelling_of_the_same_settings_is_accepted(fleet, out):
     families = [ff.FaultBands(rpm=1800, geometry="6205"), ff.Statistics(n_jobs=1)]
     write_wav(fleet / "new.wav")
     assert ff.extract(fleet, families, window="1000 ms", out=out).computed == 4
-    assert_rows_of(out, fleet, rpm=1800, geometry="6205")
+    assert_rows_of(out, fleet, features="stats,faults", rpm=1800, geometry="6205")
 
 
 def test_a_newer_format_is_refused(fleet, out, monkeypatch):

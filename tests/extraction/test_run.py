@@ -130,7 +130,7 @@ def test_fault_features_are_the_default_where_speed_and_geometry_are_known():
 
     manifest = in_memory(noise(1000), noise(1000))
     assert prefixes(manifest, rpm=1800) == {"stats"}
-    assert prefixes(manifest, rpm=1800, geometry="6205") == {"stats", "faults"}
+    assert prefixes(manifest, rpm=1800, geometry="6205") == {"stats", "faults", "evidence"}
     with pytest.warns(UserWarning, match="1 of 2 signals lack rpm"):
         table = ff.extract(manifest.assign(rpm=[1800, None]), geometry="6205")
     assert table["faults__outer_strength_white"].isna().tolist() == [False, True]

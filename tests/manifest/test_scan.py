@@ -96,14 +96,6 @@ def test_assets_by_path_and_channel(plant):
     assert ff.scan(plant, assets=plant / "list.csv")["bearing"].tolist() == ["D", "F"] * 3
 
 
-def test_only_the_assets_that_have_recordings_need_a_known_geometry(plant):
-    (plant / "list.csv").write_text("bearing,geometry\n007,6205\nspare,22216 E\nB3,6203\n")
-    assert ff.scan(plant / PATTERN, assets=plant / "list.csv")["geometry"].nunique() == 2
-    touch(plant, ["spare/healthy_900.wav"])
-    with pytest.raises(ff.ReadError, match="line 3: geometry '22216 E' is not in the catalogue"):
-        ff.scan(plant / PATTERN, assets=plant / "list.csv")
-
-
 def test_an_unlisted_bearing_keeps_its_rows(plant):
     with pytest.warns(UserWarning, match="do not list bearing B3"):
         manifest = ff.scan(plant / PATTERN, assets=pd.DataFrame({"bearing": ["007"], "fs": [99]}))

@@ -79,7 +79,7 @@ def test_a_workbook_and_parquet(tmp_path, expected):
         ("25600", "0", "line 3: fs must be positive"),
         ("25600", '"25,600"', "line 3: fs '25,600' could mean two numbers"),
         ("1797.5", "1797,5", "line 2 has 8 cells"),
-        ("6203", "9999", "line 3: geometry '9999'"),
+        ("900", "900-fast", "line 3: rpm '900-fast' is not a number"),
         ("b/2.wav", "", "line 3 has no path"),
         ("site", "RPM", "'rpm' twice"),
         ("Köln", '"Köln', "line 2 opens a quote"),

@@ -28,6 +28,7 @@ from fastfeat.signal.faults import (
     line_searches,
 )
 from fastfeat.signal.geometry import FAULTS, Geometry, as_geometry
+from fastfeat.signal.quality import flag_text, quality_flags
 from fastfeat.signal.speed import (
     SEGMENT_TURNS,
     StatedSpeed,
@@ -50,6 +51,10 @@ SUSPECT = 0.88
 # A band's kurtosis is 0 for noise, and seldom above 2 on a sound bearing.
 IMPULSIVE = 5.0
 LOUD_G = 2.0
+NOT_RUNNING = (
+    "No running machine can be heard: the signal has no shaft lines and no resonances, or "
+    "next to nothing above 200 Hz. Check the channel, the sensor and that the machine runs."
+)
 
 # By how much an unexplained series must outscore a fault to cast doubt on it.
 _UNEXPLAINED_LEAD = 1.5
@@ -70,6 +75,7 @@ _SEGMENT = np.dtype(
         ("start", float),  # In seconds.
         ("seconds", float),
         ("impact_rms", float, len(SERIES)),
+        ("flags", np.uint8),
         ("levels", float, 8),  # The RMS of each eighth.
     ]
 )
@@ -104,6 +110,10 @@ class Diagnosis:
         The middle of each segment in seconds, and its speed in rpm, or NaN if that does not show.
     onset : float or None
         The second at which a fault starts, if the recording begins without it.
+    flags : str
+        The quality flags of any segment, joined by ``+``, as in a table from ``extract``.
+    skipped : bool
+        Whether there was no bearing to judge: the signal is no vibration, or the machine stands.
     lines : dict
         Each fault's frequency in Hz: as found if it scores as a fault, else as expected.
     geometry : Geometry
@@ -128,15 +138,21 @@ class Diagnosis:
     speed_shown: bool = field(default=False, repr=False)
     speeds: tuple[np.ndarray, np.ndarray] = field(default=(np.empty(0),) * 2, repr=False)
     onset: float | None = field(default=None, repr=False)
+    flags: str = field(default="", repr=False)
+    skipped: bool = field(default=False, repr=False)
     channel: int = field(default=0, repr=False)
     band: tuple[float, float] | None = field(default=None, repr=False)
     spectrum: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
 
     @property
     def urgency(self) -> tuple[int, float, float]:
-        """Sorts faults above doubts above healthy bearings, then by severity and by score."""
-        rank = {"healthy": 0, "inconclusive": 1}.get(self.verdict, 2)
+        """Sorts faults above doubts, healthy bearings and skipped ones, then by severity."""
+        rank = urgency_of(self.verdict, self.skipped)
         return rank, self.severity, float(np.nan_to_num(max(self.scores.values())))
+
+
+def urgency_of(verdict: str, skipped: bool) -> int:
+    return -1 if skipped else {"healthy": 0, "inconclusive": 1}.get(verdict, 2)
 
 
 def diagnose(
@@ -248,7 +264,7 @@ def diagnose_in_pieces(
         rpm = _tachometer_speed(read_tachometer, n_samples, fs, pulses_per_turn)
         if not rpm:
             reason = "The tachometer shows no turning: the machine stands, or the pickup failed."
-            return [_unjudged(reason, 0.0, bearing, channel) for channel in range(len(units))]
+            return [skipped(reason, 0.0, bearing, channel) for channel in range(len(units))]
     elif rpm is None:
         raise ValueError("diagnose needs the speed: give rpm, or a tachometer")
     speed_range(rpm)
@@ -377,8 +393,10 @@ class _Recording:
                 best = pictures[channel].get(fault, picture)
                 pictures[channel][fault] = picture if picture.clarity > best.clarity else best
         segments["start"], segments["seconds"] = np.array(starts) / self.fs, length / self.fs
+        flags = flag_text(np.bitwise_or.reduce(segments["flags"], axis=1))
         return [
-            _conclude(self, channel, own, pictures[channel]) for channel, own in enumerate(segments)
+            replace(_conclude(self, channel, own, pictures[channel]), flags=flags[channel])
+            for channel, own in enumerate(segments)
         ]
 
     def _examine(
@@ -393,11 +411,13 @@ class _Recording:
 
         def examine(samples: np.ndarray, rows: slice) -> None:
             ranges = np.tile(speed_range(self.rpm), (len(samples), 1))
+            flags = quality_flags(samples, n_jobs=1) if length >= 8 else 0
             if pulses is not None:
                 own = pulses[starts[rows.start % len(starts)] - first :][:length]
                 samples, ranges[:] = follow_tachometer(samples, own, self.fs, self.pulses_per_turn)
             block = segment_block(samples, self.fs, ranges, self.geometry)
             found.reshape(-1)[rows] = segments = _examine(block, self.band)
+            found["flags"].flat[rows] = flags
             if pulses is not None:
                 found["rpm"].flat[rows], found["speed_shown"].flat[rows] = (
                     ranges[0, 0],
@@ -480,6 +500,11 @@ def _unjudged(reason: str, rpm: float, geometry: Geometry, channel: int) -> Diag
     )
 
 
+def skipped(reason: str, rpm: float, geometry: Geometry, channel: int) -> Diagnosis:
+    """For a signal that is no vibration, or a machine that stands."""
+    return replace(_unjudged(reason, rpm, geometry, channel), skipped=True)
+
+
 class _Series(NamedTuple):
     """One of SERIES over a whole recording."""
 
@@ -533,7 +558,7 @@ def _conclude(
             "The signal jumps between two levels, as a tachometer's does, so it is no vibration: "
             "check the channel, and that the machine runs."
         )
-        return _unjudged(reason, stated, geometry, channel)
+        return skipped(reason, stated, geometry, channel)
 
     series = _summarise(segments[measured])
     found_rpm, shown = overall_speed(segments[measured])
@@ -573,6 +598,7 @@ def _conclude(
             np.where(segments["speed_shown"], segments["rpm"], np.nan),
         ),
         onset=worst.onset if worst else None,
+        skipped=reason.startswith(NOT_RUNNING),
         channel=channel,
         band=drawn.band,
         spectrum=drawn.spectrum,
@@ -641,10 +667,7 @@ def _doubt_of_signal(segments: np.ndarray, to_g: float | None, may_vary: bool) -
             f"{times.flat[alive.argmin()]:.4g} s: the sensor failed, or the machine stood."
         )
     if segments["running"].mean() < 0.5:
-        return (
-            "No running machine can be heard: the signal has no shaft lines and no resonances, or "
-            "next to nothing above 200 Hz. Check the channel, the sensor and that the machine runs."
-        )
+        return NOT_RUNNING
     kurtosis = np.quantile(segments["kurtosis"][measured], 0.6)
     # A speed that may change, and cannot be followed, hides the lines of milder impacts too.
     if kurtosis > IMPULSIVE / (3 if may_vary else 1):

@@ -95,7 +95,8 @@ def test_severity_is_the_rms_of_the_impacts():
         found = diagnose(x)
         assert found.severity == pytest.approx((x - sound).std(), rel=0.1)
         reasons.append(found.reason)
-    assert all(map(str.__contains__, reasons, ["early", "developed", "advanced", "advanced"]))
+    for reason, grade in zip(reasons, ["early", "developed", "advanced", "advanced"], strict=True):
+        assert grade in reason
     assert diagnose(9.80665 * x, unit="m/s²").severity == pytest.approx(found.severity, rel=1e-4)
     assert diagnose(sound).severity == 0
     assert "Only the bearing" in diagnose(sound).reason

@@ -66,7 +66,7 @@ from fastfeat.extraction import Settings
 from fastfeat.extraction.raw import RawInput
 from fastfeat.extraction.run import table_of
 from fastfeat.features import FeatureFamily
-from fastfeat.models.default import default_model
+from fastfeat.models.default import default_columns, default_model
 from fastfeat.models.multilabel import MultiLabelModel, nested_parts
 from fastfeat.models.names import (
     DEFAULT,
@@ -318,13 +318,15 @@ def prepare(
         )
         notes += lacking
     columns = offered
-    if isinstance(model, str) and model == DEFAULT:
+    is_default = isinstance(model, str) and model == DEFAULT
+    if is_default and features is None:
         known, empty = _known_and_empty(table, offered)
-        estimator, preferred = default_model(known or offered)
-        columns = list(dict.fromkeys([*preferred, *empty])) if features is None else offered
+        columns = list(dict.fromkeys([*default_columns(known or offered), *empty]))
     if test is not None:
         notes += check_comparable(tables[0], tables[1], columns)
     data = LabelledWindows.of(table, columns, None, drop_flags)
+    if is_default:
+        estimator = default_model(list(data.columns), data.groups.classes.labels)
     read = f"Columns read: {describe_columns(list(data.columns))}."
     if unread := [name for name in offered if name not in columns]:
         read += f" The default model leaves out {describe_columns(unread)}."

@@ -1,22 +1,119 @@
 """The model that ``evaluate`` and ``train`` use when none is named."""
 
-from typing import Any
+import re
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from fastfeat.features import FAMILIES, is_invariant
+from fastfeat.features.fault_evidence import clarities
 from fastfeat.models.logistic import Logistic
+from fastfeat.signal.evidence import SERIES
+
+# The clarity from which a fault may be named, and the log-odds that each further unit adds.
+LEAST_CLARITY = 0.9
+SLOPE = 20.0
+# The share of healthy training windows that may reach a fault's limit.
+FALSE_ALARMS = 0.02
+
+_WORDS_FOR = {
+    "inner": r"inner|irf?|bpfi",
+    "outer": r"outer|orf?|bpfo",
+    "ball": r"balls?|rollers?|rolling|bsf",
+    "cage": r"cage|ftf",
+}
 
 
-def default_model(columns: list[str]) -> tuple[Any, list[str]]:
-    """An unfitted classifier for a table's feature columns, and those of them that it reads.
+def default_columns(columns: list[str]) -> list[str]:
+    """Those of a table's feature columns that the default model reads, unless the user chooses.
 
     Fault scores mean the same on every bearing, while fastfeat's other features mostly tell
-    bearings apart. So where the table has them, the others are left out and the penalty is strong.
-    Columns of the user's own are always read. If the user chose ``columns``, all of them are.
+    bearings apart. So where the table has them, the others are left out, but not the user's own.
     """
     if not any(map(_is_fault_score, columns)):
-        return Logistic(), columns
-    read = [name for name in columns if _is_fault_score(name) or _is_own(name)]
-    return Logistic(C=0.01, calibrate=True), read
+        return columns
+    return [name for name in columns if _is_fault_score(name) or _is_own(name)]
+
+
+def default_model(columns: list[str], labels: list[str]) -> Logistic:
+    """An unfitted classifier. With fault scores its penalty is strong."""
+    if not any(map(_is_fault_score, columns)):
+        return Logistic()
+    if any(map(_is_own, columns)):  # These may show a fault that has no lines.
+        return Logistic(C=0.01, calibrate=True)
+    return EvidenceLogistic(columns, labels, C=0.01, calibrate=True)
+
+
+class EvidenceLogistic(Logistic):
+    """A logistic regression that names a bearing fault only where that fault's own lines show.
+
+    A regression alone also learns what a fault lacks: on CWRU, that a window with no race lines is
+    a ball fault. That still orders the windows without lines, but their scores stay under a half.
+
+    Parameters
+    ----------
+    columns, labels : list of str
+        The names of the features and of the labels. A label that names no part of a bearing is
+        left to the regression.
+    C, calibrate
+        As for ``Logistic``.
+
+    Attributes
+    ----------
+    limits_ : ndarray
+        For each label, the clarity that its lines need: more than healthy windows had.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[str],
+        labels: Sequence[str],
+        C: float = 1.0,
+        *,
+        calibrate: bool = False,
+    ) -> None:
+        super().__init__(C, calibrate=calibrate)
+        self.columns = columns
+        self.labels = labels
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on features shaped (rows, columns), and an indicator matrix."""
+        super().fit(X, y)
+        is_healthy = ~np.reshape(y, (-1, len(self.labels))).any(axis=1)
+        usual = np.nan_to_num(self._own_clarities(X)[is_healthy])
+        highest = np.quantile(usual, 1 - FALSE_ALARMS, axis=0) if len(usual) else 0
+        self.limits_ = np.maximum(np.full(len(self.labels), LEAST_CLARITY), highest)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Log-odds, shaped (rows, labels), or (rows,) for one label."""
+        plain = super().decision_function(X)
+        margin = (self._own_clarities(X) - self.limits_).reshape(plain.shape)
+        # Lines well past the limit name their fault, however unlike the training data they are.
+        with_lines = np.maximum(plain, -2) + SLOPE * margin
+        halved = -np.logaddexp(0, np.log(2) - plain)
+        return np.where(np.isnan(margin), plain, np.where(margin >= 0, with_lines, halved))
+
+    def _own_clarities(self, X: ArrayLike) -> np.ndarray:
+        """Shape (rows, labels). NaN for a label with no lines of its own among the columns."""
+        found = clarities(np.asarray(X), self.columns)
+        own = np.full((len(found), len(self.labels)), np.nan)
+        for index, label in enumerate(self.labels):
+            if part := part_of(label):
+                own[:, index] = found[:, SERIES.index(part)]
+        return own
+
+
+def part_of(label: str) -> str | None:
+    """The one part of a bearing that a label such as "inner race" or "OR007" names."""
+    parts = [
+        part
+        for part, words in _WORDS_FOR.items()
+        if re.search(rf"(?<![a-z])({words})(?![a-z])", label.replace(" or ", " "))
+    ]
+    return parts[0] if len(parts) == 1 else None
 
 
 def _is_fault_score(column: str) -> bool:

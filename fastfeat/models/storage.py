@@ -34,6 +34,7 @@ CLASSES = {
     "BiGRUClassifier": "models.nn.bigru.BiGRUClassifier",
     "Columns": "models.mixture.density.Columns",
     "EEMD": "models.steps.EEMD",
+    "EvidenceLogistic": "models.default.EvidenceLogistic",
     "Gaussians": "models.mixture.em.Gaussians",
     "Geometry": "signal.geometry.Geometry",
     "LabelModel": "models.multilabel.MultiLabelModel",

@@ -12,7 +12,7 @@ from fastfeat._threads import Progress
 from fastfeat._validation import as_list, as_names, check_integer
 from fastfeat.evaluation.checks import refuse_confounds
 from fastfeat.evaluation.cross_validation import cross_validate, fit_all, prepare, usual_splits
-from fastfeat.evaluation.data import describe_columns, family_of
+from fastfeat.evaluation.data import LabelledWindows, describe_columns, family_of
 from fastfeat.evaluation.splits import make_splits
 from fastfeat.extraction.run import table_of
 from fastfeat.features import FAMILIES, Features, as_families, make_family
@@ -20,6 +20,7 @@ from fastfeat.models import storage
 from fastfeat.models.names import DEFAULT, checked_model, name_of, reads_raw_windows
 from fastfeat.tables import feature_columns
 from fastfeat.tables.schema import NO_SETTINGS, stored_settings
+from fastfeat.training.doubts import experience
 from fastfeat.training.model import TrainedModel
 
 SCORE_KEYS = (
@@ -140,10 +141,17 @@ def train(
         score=score,
         estimator=fitted,
         steps=data.steps or [],
+        experience=_experience(data) if data.columns else None,
     )
     if out is not None:
         trained.save(out, overwrite=overwrite)
     return trained
+
+
+def _experience(data: LabelledWindows) -> dict[str, Any]:
+    groups, rows = data.groups, np.flatnonzero(data.groups.of_row >= 0)
+    is_healthy = groups.classes.healthy[groups.target[groups.of_row[rows]]]
+    return experience({name: own[rows] for name, own in data.columns.items()}, is_healthy)
 
 
 def _check_savable(estimator: Any, *, required: bool) -> bool:

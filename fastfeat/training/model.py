@@ -39,6 +39,8 @@ class TrainedModel:
         The fitted classifier, with its ``labels`` and the feature ``columns`` that it reads.
     steps
         What raw windows go through before a network. Empty for other models.
+    experience
+        What the training windows were like, by which ``predict`` knows those that are not.
     """
 
     name: str
@@ -49,6 +51,7 @@ class TrainedModel:
     score: dict[str, Any] | None
     estimator: MultiLabelModel
     steps: list[Any]
+    experience: dict[str, Any] | None = None
 
     def likeliest(self, scores: ArrayLike) -> np.ndarray:
         """The name of the training class that best fits each row of scores from 0 to 1.

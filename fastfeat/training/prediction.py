@@ -16,19 +16,22 @@ from fastfeat.errors import BatchLog, Failure
 from fastfeat.extraction.compute import compute
 from fastfeat.extraction.raw import RawInput
 from fastfeat.extraction.run import ABOUT_RECORDINGS, table_of
-from fastfeat.extraction.settings import WHOLE, Settings
-from fastfeat.features import Features, is_invariant
+from fastfeat.extraction.settings import WHOLE, Length, Settings
+from fastfeat.features import Features
 from fastfeat.io import RATE_TOLERANCE
 from fastfeat.manifest.rows import names_of
+from fastfeat.manifest.sensors import is_vibration
 from fastfeat.manifest.signals import array_signal
+from fastfeat.models.default import EvidenceLogistic
+from fastfeat.signal.diagnosis import urgency_of
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.quality import DROP_BITS, flag_text
 from fastfeat.tables.files import check_name, is_ours, is_table, read_table, write_table
 from fastfeat.tables.schema import differences, feature_columns, is_sound, required_settings
+from fastfeat.training.judging import Judged, at_new_rate, judge_recordings, judge_windows
 from fastfeat.training.model import TrainedModel, load_model
-from fastfeat.verdicts import Verdicts
+from fastfeat.verdicts import Verdicts, without_clashes
 
-INCONCLUSIVE = "inconclusive"
 SIGNAL = ("path", "recording", "channel")
 
 Columns = Mapping[str, Any]
@@ -43,10 +46,12 @@ class Prediction(Verdicts):
     Attributes
     ----------
     windows : DataFrame
-        A row for each window. One that cannot be judged is "inconclusive", with NaN scores.
+        A row for each window. An "inconclusive" one has a ``reason``, and NaN scores if it could
+        not be scored at all.
     recordings : DataFrame
         A row for each channel of each recording, worst first. Its scores are the means over the
-        ``judged`` of its ``windows``, and ``flags`` names any flag that one of them has.
+        ``judged`` of its ``windows``, and ``flags`` names any flag that one of them has. A fault
+        that starts within it has its ``onset`` in seconds, and the scores of those windows.
     failures : list of dict
         The ``path`` and ``cause`` of each file that could not be used.
     faults : list of str
@@ -58,23 +63,33 @@ class Prediction(Verdicts):
         model: TrainedModel,
         columns: Columns,
         signals: np.ndarray,
+        X: np.ndarray,
         scores: np.ndarray,
         failures: list[Failure],
     ) -> None:
-        self._model, self._columns, self._signals, self._scores = model, columns, signals, scores
+        self._model, self._signals, self._X, self._scores = model, signals, X, scores
+        self._columns = without_clashes(columns, ["score", "windows", "judged", "onset"])
         self.failures, self.faults = failures, model.estimator.labels
 
     @cached_property
+    def _judged(self) -> Judged:
+        rates = np.asarray(self._columns["fs"], float)
+        window = Length.parse("window", self._model.settings["window"])
+        seconds = float(window.amount) / (1 if window.in_seconds else rates)
+        if window == WHOLE:
+            seconds = np.asarray(self._columns["n_samples"]) / rates
+        turns = np.asarray(self._columns.get("rpm_used", np.nan), float) / 60 * seconds
+        return judge_windows(self._model, self._scores, self._X, rates, turns)
+
+    @cached_property
     def windows(self) -> pd.DataFrame:
-        return pd.DataFrame({**self._columns, **self._judged(self._scores)})
+        return pd.DataFrame({**self._columns, **self._verdict_columns(self._judged)})
 
     @cached_property
     def recordings(self) -> pd.DataFrame:
-        signals, scored = self._signals, ~np.isnan(self._scores[:, 0])
+        signals = self._signals
         first, windows = np.unique(signals, return_index=True, return_counts=True)[1:]
-        judged = np.bincount(signals[scored], minlength=len(first))
-        sums = [np.bincount(signals[scored], own, len(first)) for own in self._scores[scored].T]
-        verdicts = self._judged(np.transpose(sums) / np.where(judged, judged, np.nan)[:, None])
+        judged, onsets = judge_recordings(self._model, self._judged, signals)
         flags: list[set[str]] = [set() for _ in first]
         texts = np.asarray(self._columns["flags"], object)
         for signal, text in zip(signals[texts != ""], texts[texts != ""], strict=True):
@@ -82,8 +97,16 @@ class Prediction(Verdicts):
 
         columns = {name: values[first] for name, values in self._columns.items() if name != "start"}
         columns["flags"] = np.array(["+".join(sorted(own)) for own in flags], object)
-        columns |= {"windows": windows, "judged": judged, **verdicts}
-        order = np.argsort(-verdicts["score"], kind="stable")
+        if "rpm_used" in columns:
+            by_signal = np.lexsort((np.asarray(self._columns["rpm_used"]), signals))
+            medians = by_signal[windows.cumsum() - windows // 2 - 1]
+            columns["rpm_used"] = self._columns["rpm_used"][medians]
+        n_judged = np.bincount(signals, ~np.isnan(self._scores[:, 0])).astype(int)
+        columns |= {"windows": windows, "judged": n_judged, **self._verdict_columns(judged)}
+        seconds = np.asarray(self._columns["start"] / self._columns["fs"], float)
+        columns["onset"] = np.where(onsets >= 0, seconds[onsets], np.nan)
+        urgency = np.array(list(map(urgency_of, judged.verdicts, n_judged == 0, strict=True)))
+        order = np.lexsort((-columns["score"], -urgency))
         return pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
 
     @property
@@ -94,16 +117,19 @@ class Prediction(Verdicts):
         """The recordings and the failures, as plain values."""
         return {"recordings": self._records(), "failures": self.failures}
 
-    def _judged(self, scores: np.ndarray) -> dict[str, np.ndarray]:
-        """The scores, and the likeliest of the training classes as the verdict."""
-        worst = scores.max(axis=1)
-        verdict = np.where(np.isnan(worst), INCONCLUSIVE, self._model.likeliest(scores))
+    def _verdict_columns(self, judged: Judged) -> dict[str, np.ndarray]:
+        scores, verdicts, reasons = judged
         each = {f"score_{fault}": own for fault, own in zip(self.faults, scores.T, strict=True)}
-        return {"verdict": verdict, "score": worst, **each}
+        return {"verdict": verdicts, "score": scores.max(axis=1), **each, "reason": reasons}
 
     def _more_columns(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        judged = rows["judged"].astype("str") + "/" + rows["windows"].astype("str")
-        return {"windows": judged, "flags": rows["flags"]}
+        return {"windows": rows["judged"].astype("str") + "/" + rows["windows"].astype("str")}
+
+    def __str__(self) -> str:
+        reasons = self.table["reason"][self.table["reason"] != ""].value_counts()
+        return "\n".join(
+            [super().__str__(), *(f"{n:,} inconclusive: {why}" for why, n in reasons.items())]
+        )
 
 
 def predict(
@@ -136,8 +162,8 @@ def predict(
     n_jobs, progress
         As for ``extract``.
     **options
-        ``dataset``, ``assets``, ``channel``, ``fs``, ``rpm``, ``geometry`` and ``skip_rows``, as
-        for ``extract``.
+        What is known about the recordings, as for ``extract``: ``fs``, ``rpm`` or ``tachometer``,
+        ``geometry``, ``channel``, ``assets`` and so on.
 
     Returns
     -------
@@ -205,7 +231,7 @@ def _predict_array(
         as_geometry(machine["geometry"])
         machine["geometry"] = str(machine["geometry"])
     found = compute(settings, {}, array_signal(x, check_positive("fs", fs), **machine))
-    X = found.features[:, [settings.columns.index(name) for name in model.estimator.columns]]
+    X = found.features[:, [1 + settings.columns.index(name) for name in model.estimator.columns]]
     scores = _scores(model, X, found.flags & DROP_BITS == 0, np.array([found.fs]))
     start, channel = np.divmod(np.arange(len(X)), len(found.channels))
     described = {"fs": found.fs, **machine, "recording": "0"}
@@ -214,7 +240,9 @@ def _predict_array(
     if settings.window == WHOLE:
         columns["n_samples"] = np.full(len(X), found.length)
     columns |= {"start": start * found.hop, "flags": flag_text(found.flags)}
-    return Prediction(model, columns, channel, scores, [])
+    if settings.reports_speed:
+        columns["rpm_used"] = found.features[:, 0]
+    return Prediction(model, columns, channel, X, scores, [])
 
 
 def _predict_source(
@@ -238,20 +266,27 @@ def _predict_source(
 
     if raw is None:
         X = table[model.estimator.columns].to_numpy(dtype=np.float64)
-        scores = _scores(model, X, is_sound(table), table["fs"].unique())
+        scores = _scores(model, X, _is_usable(table), table["fs"].unique())
     else:
         table = _without_slow_recordings(table, raw.fs, failures)
         scores = np.full((len(table), len(model.estimator.labels)), np.nan)
-        sound = np.flatnonzero(is_sound(table))
+        sound = np.flatnonzero(_is_usable(table))
+        X = np.empty((len(table), 0))
         with native_threads(running["n_jobs"]):
-            for positions, X in raw.chunks(table.iloc[sound], recordings, **running):
-                scores[sound[positions]] = model.estimator.predict_proba(X)
+            for positions, samples in raw.chunks(table.iloc[sound], recordings, **running):
+                scores[sound[positions]] = model.estimator.predict_proba(samples)
 
     rows = table.drop(columns=feature_columns(table)).fillna({"flags": ""})
     keys = [name for name in SIGNAL if name in rows]
     signals = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     columns = {str(name): column.array for name, column in rows.items()}
-    return Prediction(model, columns, signals, scores, failures)
+    return Prediction(model, columns, signals, X, scores, failures)
+
+
+def _is_usable(table: pd.DataFrame) -> np.ndarray:
+    """The windows that are sound, and not of a channel such as a tachometer or a temperature."""
+    codes, names = pd.factorize(table["channel"], use_na_sentinel=False)
+    return is_sound(table) & np.array([is_vibration(str(name)) for name in names])[codes]
 
 
 def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> None:
@@ -265,14 +300,15 @@ def _require_same_settings(found: dict[str, Any], wanted: dict[str, Any]) -> Non
 
 def _scores(model: TrainedModel, X: np.ndarray, sound: np.ndarray, rates: np.ndarray) -> np.ndarray:
     """NaN for a window that is not ``sound``, or has no features."""
-    new = rates[(abs(rates[:, None] / model.rates - 1) > RATE_TOLERANCE).all(axis=1)]
-    if len(new) and not all(is_invariant(name, "rate") for name in model.estimator.columns):
+    if len(new := rates[at_new_rate(model, rates)]):
         warnings.warn(
             f"the model never saw a sample rate of {new[0]:g} Hz, and its features "
-            "depend on the rate, so its score does not hold for those recordings",
+            "depend on the rate, so those recordings are inconclusive",
             stacklevel=4,
         )
-    usable = sound & np.isfinite(X).any(axis=1)
+    # The default model's evidence is all there, or else the window is no vibration.
+    needs = np.all if isinstance(model.estimator.estimator, EvidenceLogistic) else np.any
+    usable = sound & needs(np.isfinite(X), axis=1)
     scores = np.full((len(X), len(model.estimator.labels)), np.nan)
     if usable.any():
         scores[usable] = model.estimator.predict_proba(X[usable])

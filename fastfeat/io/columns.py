@@ -154,7 +154,8 @@ def prepare_times(channels: list[Channel]) -> None:
         time, block = channels[start], channels[start if start != starts[0] else 0 : stop]
         if len(block) > 1 and _has_nan(time.samples):
             # An empty row is no sample. The times show whether one was lost.
-            kept = ~np.isnan([channel.samples[:] for channel in block]).all(axis=0)
+            columns = np.array([channel.samples[:] for channel in block])
+            kept = ~np.isnan(columns).all(axis=0)
             for channel in block:
                 channel.samples = channel.samples[:][kept]
         if not time.unit and (seconds := _unpacked_clock(time.samples)) is not None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from fastfeat.io.axes import INDEX_NAME, SPECTRUM_AXIS, TIME_IN_NAME, TIME_NAME
-from fastfeat.io.layout import LINE, SPACES, Layout, is_number, kind_of
+from fastfeat.io.layout import DIGIT, LINE, SPACES, Layout, is_number, kind_of
 from fastfeat.io.rates import SECONDS, STATEMENT
 from fastfeat.io.settings import COMMENT_MARK, NAMES, UNIT, UNITS, Settings, setting_key
 
@@ -21,6 +21,14 @@ SPOILT_SAMPLE = re.compile(
 # What may follow the last column's name: a setting, or a column that is usually empty.
 AFTER_NAMES = re.compile(r"start|increment|comments?|events?|mark(?:er)?s?|notes?|.*=.*", re.I)
 SETTING_CELL = re.compile(r":$|^\W*\w+=|^[-+]?\d+(?:[.,]\d+ ?| )[^\d\s]{1,5}$")
+# Above two columns, these start a line such as "Operator,Smith", and name no signal.
+USUAL_SETTING = re.compile(
+    r"operator|user(?:name)?|author|company|customer|project|title|comments?|notes?|description"
+    r"|(?:model|serial)(?:number|no|name)|sensor(?:type|model)|instrument|firmware|software"
+    r"|version|file(?:name)?|location|site|coupling|created"
+)
+# These may name a signal too, but hardly beside a code such as "352C33".
+SETTING_OF_A_CODE = re.compile(r"sensor|channel|model|device|machine|serial|test")
 MAX_ROWS_ABOVE = 4
 """How far above the numbers a row of names may stand, if nothing but its place shows it."""
 
@@ -53,7 +61,8 @@ class Header:
         below = range(len(rows))[-1:] if names_at is None else range(names_at + 1, len(rows))
         units_at = next((at for at in below if self._are_units(rows, at)), None)
         names, units = ([] if at is None else rows[at] for at in (names_at, units_at))
-        if not names + units and len(rows) == 1 < len(self.rows[0]) and self._is_text(self.rows[0]):
+        lone = self.rows[0] if len(rows) == 1 and not names + units else []
+        if len(lone) > 1 and self._is_text(lone) and not self._is_key_and_value(lone):
             notes.append(f"{self.lines[0][:60]!r} does not line up, so the channels are numbered")
 
         others = [line for at, line in enumerate(self.lines) if at not in (names_at, units_at)]
@@ -108,7 +117,21 @@ class Header:
         is_setting = len(kinds) == 1 and re.search(r"[:=\t,;]|^\W*\d", row[0])
         if is_setting or row[0].endswith(":") or not self._is_text(cells):
             return []
-        return row + [""] * (len(kinds) - len(row))
+        return [] if self._is_key_and_value(row) else row + [""] * (len(kinds) - len(row))
+
+    def _is_key_and_value(self, row: Row) -> bool:
+        """Whether a setting only happens to have a cell above each of two columns."""
+        if len(row) != 2 or self.layout.kinds != "nn":
+            return False
+        key, value = map(setting_key, row)
+        if UNITS.fullmatch(key):
+            return bool(UNIT.fullmatch(row[1]))
+        if all(cells[0].isdigit() for cells in self.layout.probes):
+            return False  # The first column may well hold the number of a site or a sensor.
+        if key == "date":
+            return value[:1].isdigit()
+        is_code = bool(DIGIT.search(value)) and not value.startswith(key)
+        return bool(USUAL_SETTING.fullmatch(key) or (is_code and SETTING_OF_A_CODE.fullmatch(key)))
 
     def _starts_over_table(self, row: Row) -> bool:
         """Whether a row with more cells than the table has columns starts over the first."""

@@ -43,6 +43,9 @@ MIN_SAMPLES_IN_A_ROW = 64
 """A table that is this wide, and wider than long, has one signal in each row."""
 MAX_SIDE_ROWS = 100
 """Settings that stand beside the rows end within this many."""
+MIN_WRAPPED_ROWS = 512
+WRAPPED_SAMPLES = 2**13
+"""A signal that is wrapped over several columns is sought in this many."""
 OTHER_FORMATS = {
     "it is a web page": r"<!doctype html|<html",
     "it is XML: export it as CSV": r"<\?xml",
@@ -114,7 +117,13 @@ def _table(text: str, skip_rows: int) -> Contents:
         _add_columns(rows, _padded(names, width), _padded(units, width), layout, found)
         prepare_times(found.channels)
     require_few_channels(len(found.channels))
+    n_columns = len(found.channels)
     set_axes_apart(found)
+    if not wide and not any(names) and len(found.channels) == n_columns and _is_wrapped(found):
+        found.doubts.append(
+            f"each row carries on from the one above, as if one signal were written {n_columns} "
+            "samples to a line: if so, save it as one column"
+        )
     settings.describe(found.channels, found.notes)
     return found
 
@@ -259,6 +268,30 @@ def _refuse_first_row(columns: Collection[Samples], offset: int) -> None:
         for head in (abs(column[:1000]) for column in columns):
             if head[0] >= 100 and head[0] > 20 * head[2:].max() > 0:
                 raise BadLine(offset, f" could be a setting or a sample: it has {head[0]:g}")
+
+
+def _is_wrapped(found: Contents) -> bool:
+    """Whether the columns are one signal, written several samples to a line.
+
+    Then samples side by side are more alike than samples one above the other, and the step from a
+    row's end to the next row's start is like any other. Channels have steps of their own sizes.
+    """
+    if len(found.channels) < 2 or found.channels[0].samples.size < MIN_WRAPPED_ROWS:
+        return False
+    count = len(found.channels)
+    table = np.array([channel.samples[: WRAPPED_SAMPLES // count] for channel in found.channels])
+    flat = (table - table.mean()).ravel("F")
+    alike = [abs(flat[lag:] @ flat[:-lag]) / (flat @ flat) for lag in (1, 2, count)]
+    beside, above = max(alike[: min(count - 1, 2)]), alike[-1]
+    if not 1 - beside < 0.8 * (0.98 - above):
+        return False
+    for lag in range(3):  # the samples' own sizes, then steps of one and two samples
+        steps = abs(flat[: -2 * count] - (lag > 0) * flat[lag : lag - 2 * count])
+        excess = steps.reshape(-1, count)
+        excess = excess - excess.mean(axis=1, keepdims=True)
+        if (abs(excess.mean(axis=0)) > 5 * excess.std() / np.sqrt(len(excess))).any():
+            return False
+    return True
 
 
 def _refuse_stray_numbers(column: pa.ChunkedArray, at: int) -> None:

@@ -61,10 +61,12 @@ def _data_sets(file: BinaryIO) -> list[dict[str, Any]]:
         copy = Path(folder, "copy.uff")
         copy.write_bytes(raw + b"\n")
         uff = pyuff.UFF(str(copy))
-        kinds = uff.get_set_types()
+        kinds = uff.get_dataset_types()
         if FUNCTION not in kinds:
             raise ValueError("it holds no data set 58")
-        return [uff.read_sets(int(i)) for i in np.flatnonzero(np.isin(kinds, (FUNCTION, UNITS)))]
+        return [
+            uff.read_datasets(int(i)) for i in np.flatnonzero(np.isin(kinds, (FUNCTION, UNITS)))
+        ]
 
 
 def _is_time_signal(record: dict[str, Any]) -> bool:

@@ -331,6 +331,6 @@ def test_each_uff_function_has_its_own_times_and_the_units_of_the_file(tmp_path)
 
     units = {"type": 164, "units_code": 5, "length": 1e3, "force": 1e3, "temp": 1, "temp_offset": 0}
     functions = [function("a", np.arange(300) / 2, "ms"), function("b", np.arange(300) / 50, "s")]
-    pyuff.UFF(str(tmp_path / "a.uff")).write_sets([units, *functions], "add")
+    pyuff.UFF(str(tmp_path / "a.uff")).write_datasets([units, *functions], "add")
     first, second = (ff.read((tmp_path / "a.uff").read_bytes(), channels=name) for name in "ab")
     assert (first.fs, second.fs, first.units) == (2000, 50, ("mm/s²",))

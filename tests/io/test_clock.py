@@ -168,7 +168,7 @@ def test_gaps_in_a_column_that_is_read_in_pieces(monkeypatch):
     assert (recording.fs, [*recording.gaps]) == (2560, [799, 800, 2398])
 
 
-@pytest.mark.parametrize("title", ["Date,2024-01-01", "Time,start of test"])
+@pytest.mark.parametrize("title", ["Date,last Monday", "Time,start of test"])
 def test_a_signal_under_a_title_that_names_a_time_is_not_dropped(rng, title):
     text = pd.DataFrame(rng.normal(size=(300, 2))).to_csv(header=title.split(","), index=False)
     with pytest.raises(ff.ReadError, match="named like a time"):

@@ -105,6 +105,46 @@ def test_one_column_with_a_decimal_comma_or_two_columns(read):
         read("12,5\n11,25\n")
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["Operator,Smith", "Sensor,PCB 352C33", "Date,12 March 2024", "Gain,10\nFile name,a.csv"],
+)
+def test_a_setting_above_two_columns_does_not_name_them(read, line):
+    plain, timed = (read(f"{line}\n{body}") for body in (PLAIN, rows("{t},{a}")))
+    assert (plain.channels, plain.notes, timed.channels, timed.fs) == (("0", "1"), (), ("0",), 2000)
+
+
+def test_a_unit_above_two_columns_is_theirs(read):
+    recording = read("Unit,g\n" + PLAIN)
+    assert (recording.channels, recording.units) == (("0", "1"), ("g", "g"))
+
+
+@pytest.mark.parametrize("names", ["sensor,reference", "sensor,sensor2", "model,measured"])
+def test_names_that_only_resemble_a_setting(read, names):
+    assert read(f"{names}\n{PLAIN}").channels == tuple(names.split(","))
+
+
+def as_text(table):
+    return pd.DataFrame(table).to_csv(header=False, index=False)
+
+
+@pytest.mark.parametrize("width", [2, 5, 8])
+def test_one_signal_wrapped_over_several_columns_is_not_read_as_channels(read, width):
+    noise = np.random.default_rng(0).normal(size=8002)
+    table = np.convolve(noise, [1, 1, 1], "valid").reshape(-1, width)
+    with pytest.raises(ff.ReadError, match=f"written {width} samples to a line"):
+        read(as_text(table))
+    assert_array_equal(read(as_text(table), channels=1).data[0], table[:, 1])
+
+
+@pytest.mark.parametrize("phase", [0, np.pi / 2, 2 * np.pi / 3])
+@pytest.mark.parametrize("hertz", [50, 3300])
+def test_channels_that_share_a_tone_are_channels(read, phase, hertz):
+    angles = 2 * np.pi * hertz / 12_000 * np.arange(4000)[:, None] - phase * np.arange(3)
+    table = np.sin(angles) + np.random.default_rng(0).normal(0, 0.1, angles.shape)
+    assert_array_equal(read(as_text(table)).data, table.T)
+
+
 def test_thousands_separators_are_not_read_as_fractions(read):
     with pytest.raises(ff.ReadError, match="thousands separators"):
         read("x\ty\n" + "377\t5\n1,921\t6\n-512\t2\n" * 9)

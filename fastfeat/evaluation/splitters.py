@@ -223,11 +223,11 @@ class BearingSplit(Splitter):
             for own, counts in strata
         ]
         for rank in rng.permutation(math.prod(sizes)):
-            chosen = []
+            tested: list[int] = []
             for option in options:
                 rank, pick = divmod(rank, len(option))
-                chosen.extend(option[pick])
-            yield np.array(chosen, dtype=np.intp)
+                tested.extend(option[pick])
+            yield np.array(tested, dtype=np.intp)
 
 
 class Protocol(Splitter):

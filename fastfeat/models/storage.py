@@ -15,6 +15,7 @@ from typing import IO, Any
 import numpy as np
 import skops.io
 from fsspec import AbstractFileSystem
+from sklearn.base import BaseEstimator
 from skops.io.exceptions import UnsupportedTypeException
 
 import fastfeat
@@ -22,6 +23,7 @@ from fastfeat import _files
 from fastfeat._files import PathLike, locate
 from fastfeat.errors import ReadError, as_read_error
 from fastfeat.features import FAMILIES, FeatureFamily
+from fastfeat.models.upgrading import upgrade_estimator, upgrade_node
 
 # In format 1, a feature family never removed the mean of a window.
 FORMAT = 2
@@ -141,8 +143,11 @@ def read(path: PathLike, make_module: Callable[[int, int], Any] | None = None) -
         raise ReadError(path, "no such model file")
     with as_read_error(path), fs.open(name, "rb") as file:
         header = _header(file)
-        content = _with_current_names(file)
+        content = _up_to_date(file)
         estimator = skops.io.loads(content, trusted=_trusted_types(content))
+        for part in _parts(estimator, set()):
+            if isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn."):
+                upgrade_estimator(part)
         check_trees(estimator)
         if header["format"] == 1:
             _keep_means(estimator)
@@ -205,22 +210,24 @@ def _class_paths() -> dict[str, str]:
     return families | {name: f"fastfeat.{path}" for name, path in CLASSES.items()}
 
 
-def _with_current_names(file: IO[bytes]) -> bytes:
-    """The archive, with each of fastfeat's classes under the module and name that it has now."""
+def _up_to_date(file: IO[bytes]) -> bytes:
+    """The archive, with each class under the module and name that it has now, and in its form."""
     paths = _class_paths()
+    with zipfile.ZipFile(file) as stored:
+        entries = {name: stored.read(name) for name in stored.namelist()}
 
-    def rename(node: dict[str, Any]) -> dict[str, Any]:
+    def update(node: dict[str, Any]) -> dict[str, Any]:
         module = node.get("__module__")
         if isinstance(module, str) and module.startswith("fastfeat."):
             path = paths.get(node["__class__"], f"{module}.{node['__class__']}")
             node["__module__"], _, node["__class__"] = path.rpartition(".")
+        upgrade_node(node, entries)
         return node
 
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(file) as stored, zipfile.ZipFile(buffer, "w") as renamed:
-        renamed.writestr(SCHEMA, json.dumps(json.loads(stored.read(SCHEMA), object_hook=rename)))
-        for entry in set(stored.namelist()) - {SCHEMA}:
-            renamed.writestr(entry, stored.read(entry))
+    entries[SCHEMA] = json.dumps(json.loads(entries[SCHEMA], object_hook=update)).encode()
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as updated:
+        for name, content in entries.items():
+            updated.writestr(name, content)
     return buffer.getvalue()
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import fastfeat as ff
-from tests.stored import write_pipelines
+from tests.stored import write_pipelines, write_sklearn
 from tests.stored.write import FEATURE_MODELS, scores
 
 
@@ -76,6 +77,19 @@ def test_pipelines_give_their_old_results_also_when_saved_again(pipelines, name,
     atol = 1e-4 if name in ("fault-bands", "union") else 1e-5
     for own in (model, ff.models.load(tmp_path / "again")):
         np.testing.assert_allclose(own.predict_proba(windows), expected, atol=atol)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", write_sklearn.estimators())
+def test_estimators_of_an_older_scikit_learn(name, tmp_path):
+    folder = Path(__file__).parent / "sklearn-1.9"
+    model = ff.models.load(folder / f"{name}.model")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    assert clone(model).get_params().keys() == write_sklearn.estimators()[name].get_params().keys()
+    assert type(model).__name__ in repr(model)
+    ff.models.save(model, tmp_path / "again")
+    for own in (model, ff.models.load(tmp_path / "again")):
+        np.testing.assert_allclose(own.predict_proba(write_sklearn.UNSEEN), expected, atol=1e-12)
 
 
 def test_splitters(pipelines):

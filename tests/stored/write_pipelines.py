@@ -35,7 +35,7 @@ def pipelines():
         for name, family in families.items()
     }
     search = make_pipeline(ff.Statistics(fs=FS), StandardScaler(), LogisticRegression())
-    grid = {"logisticregression__C": [0.1, 1]}
+    grid = {"logisticregression__alpha": [10, 1]}
     return made | {"search": GridSearchCV(search, grid, cv=ff.BearingSplit(2))}
 
 

@@ -37,6 +37,8 @@ _PARTS = 16
 _SPIKE = 3.0
 # In bins: a tone is four wide under a Hann taper.
 _WIDER_THAN_A_TONE = 5
+# A sensor's own noise has octaves within the first factor, and an RMS within the second of theirs.
+_FLAT, _TONAL = 1.6, 1.25
 # Lines that are fewer bins apart than this run into each other.
 _CLOSEST_LINES = 3
 _IMPACT_RATES = (5.0, 1000.0)
@@ -54,7 +56,8 @@ class Levels(FeatureFamily):
     Accelerations are in g if the unit is known, which ``levels__in_g`` says, and otherwise in the
     signal's own. A level that cannot be computed is NaN, and the others are not affected.
 
-    - ``rms`` and ``peak``, about the mean. ``steady_rms`` leaves out stray spikes.
+    - ``rms`` and ``peak``, about the mean. ``steady_rms`` leaves out stray spikes, and ``drift`` is
+      the RMS of the means of the window's quarters, which a settling or failing sensor raises.
     - ``velocity_rms``, in mm/s from 10 to 1000 Hz, or from 2 Hz below 600 rpm. It needs the unit.
     - ``shaft1`` to ``shaft3``: the amplitudes at 1, 2 and 3 times shaft speed.
     - ``floor1`` to ``floor5``: the noise between the tones, in the top five octaves, rising.
@@ -62,6 +65,7 @@ class Levels(FeatureFamily):
       three lines. ``outer_score`` says how far they stand out, where 3 is clearly, and
       ``outer_hz`` where they are. The stated speed may be 8% off.
     - ``impacts``: the same for the envelope's clearest lines. It needs no speed and no geometry.
+    - ``running``: 1 if a machine can be heard, and 0 for a sensor's own flat noise.
 
     Parameters
     ----------
@@ -89,7 +93,7 @@ class Levels(FeatureFamily):
     """
 
     prefix = "levels"
-    gain_invariant = ("*_score", "*_hz")
+    gain_invariant = ("*_score", "*_hz", "running")
     block_samples = 2**19
 
     machine_class: str | None = None
@@ -104,10 +108,10 @@ class Levels(FeatureFamily):
         return 25
 
     def names(self) -> list[str]:
-        overall = ["rms", "peak", "steady_rms", *OCTAVES, "shaft1", "shaft2", "shaft3"]
+        overall = ["rms", "peak", "drift", "steady_rms", *OCTAVES, "shaft1", "shaft2", "shaft3"]
         lines = [name + ending for ending in ("", "_score", "_hz") for name in SERIES]
         zoned = self.machine_class is not None and bool(zone_limits(self.machine_class))
-        return [*overall, *lines, "velocity_rms", "in_g", *["zone"] * zoned]
+        return [*overall, *lines, "running", "velocity_rms", "in_g", *["zone"] * zoned]
 
     def compute(self, block: WindowBlock) -> np.ndarray:
         count = len(block.samples)
@@ -119,11 +123,16 @@ class Levels(FeatureFamily):
             finite = np.isfinite(x).all(axis=1)
             x[~finite] = 0
             velocity = _velocity(x, block.fs, speeds, np.isfinite(to_g))
+            steady = _without_spikes(x)
+            own = replace(block, samples=x, rpm=speeds, spectra=None, shared={})
+            lines, running = np.split(_lines_by_segment(own), [-1], axis=1)
             columns = [
                 np.sqrt((x * x).mean(axis=1)),
                 np.abs(x).max(axis=1),
-                _without_spikes(x),
-                _lines_by_segment(replace(block, samples=x, rpm=speeds, spectra=None, shared={})),
+                windows(x, max(1, x.shape[1] // 4)).mean(axis=2).std(axis=1),
+                steady,
+                lines,
+                np.where(np.isnan(running[:, 0]), ~_is_flat_noise(steady), running[:, 0]),
                 velocity,
                 np.isfinite(to_g),
             ]
@@ -196,6 +205,15 @@ def _without_spikes(x: np.ndarray) -> np.ndarray:
     return np.sqrt(levels)
 
 
+def _is_flat_noise(steady: np.ndarray) -> np.ndarray:
+    """From ``_without_spikes``, for windows in which no shaft's lines can be looked for."""
+    rms, octaves = steady[:, 0], steady[:, 1:]
+    # Each octave is twice as wide as the one before.
+    density = octaves / np.sqrt(2 ** np.arange(len(OCTAVES)))
+    flat = density.max(axis=1) <= _FLAT * density.min(axis=1)
+    return flat & (rms <= _TONAL * np.linalg.norm(octaves, axis=1))
+
+
 def _lines_by_segment(block: WindowBlock) -> np.ndarray:
     """The shaft's and the envelope's lines. A long window gets the median over its segments.
 
@@ -207,7 +225,7 @@ def _lines_by_segment(block: WindowBlock) -> np.ndarray:
         length, hop = segment_lengths(n, block.fs, rpm if rpm > 0 else _USUAL_RPM)
         groups[(length, hop) if 2 * length <= n else (n, n)].append(row)
     ranges = stated_ranges(block.rpm) if block.rpm_range is None else block.rpm_range
-    found = np.empty((len(block.samples), HARMONICS + 3 * len(SERIES)))
+    found = np.empty((len(block.samples), HARMONICS + 3 * len(SERIES) + 1))
     for (length, hop), rows in groups.items():
         segments = windows(block.samples[rows], length, hop=hop)
         each = np.repeat(rows, segments.shape[1])
@@ -222,14 +240,16 @@ def _lines_by_segment(block: WindowBlock) -> np.ndarray:
 
 
 def _lines(block: WindowBlock) -> np.ndarray:
-    """The shaft's amplitudes, then the amplitudes, the scores and the frequencies of SERIES."""
+    """The shaft's amplitudes, the amplitudes, scores and frequencies of SERIES, and ``running``."""
     assert block.rpm is not None
     count, seconds = len(block.samples), block.samples.shape[1] / block.fs
     shaft = np.where(block.rpm > 0, block.rpm, np.nan) * (seconds / 60)
     orders = list(block.geometry.orders.values()) if block.geometry else [np.nan] * len(FAULTS)
     searched = hertz = np.full((count, len(FAULTS)), np.nan)
+    running = np.full(count, np.nan)
     if np.isfinite(shaft).any():
         evidence = find_evidence(block, thorough=True)
+        running = np.where(np.isnan(evidence["kurtosis"]), np.nan, evidence["running"])
         shaft = np.where(evidence["speed_shown"], evidence["rpm"] * (seconds / 60), shaft)
         searched, hertz = (evidence[name][:, : len(FAULTS)] for name in ("score", "hertz"))
     # In bins: where each fault's first line is expected, and how far off it may be.
@@ -247,7 +267,7 @@ def _lines(block: WindowBlock) -> np.ndarray:
     scores[:] = np.where(searched < _FAINT_SCORE, searched, np.fmax(searched, scores))
     lines[1][np.isnan(lines[0])] = np.nan
     lines[2] /= seconds
-    return np.column_stack([_shaft_amplitudes(block.samples, shaft), *lines])
+    return np.column_stack([_shaft_amplitudes(block.samples, shaft), *lines, running])
 
 
 def _shaft_amplitudes(x: np.ndarray, shaft: np.ndarray) -> np.ndarray:

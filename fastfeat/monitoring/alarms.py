@@ -49,8 +49,8 @@ class Episode(NamedTuple):
 
     start: int
     stop: int
-    stands: bool
-    """Whether it lasts to the sensor's last snapshot. If not, it clears at row ``stop``."""
+    cleared: int | None
+    """The row at which it clears, unless it stands."""
     events: list[Event]
     """It has none if all that it shows comes from elsewhere."""
     hears_from: int | None
@@ -141,10 +141,21 @@ def find_episodes(
             firsts = rows[during][lasting[during].argmax(axis=0)]
             found = np.argwhere(lasting[during].any(axis=0)).tolist()
             events = [Event(int(firsts[level, which]), level, which) for level, which in found]
-            stands = stop == len(sensors) or sensors[stop] != sensors[life.start]
+            cleared: int | None = int(stop)
+            if stop == len(sensors) or sensors[stop] != sensors[life.start]:
+                cleared = _next_repair(snapshots, stop - 1)
             heard = rows[during][hearing[during]].tolist()
-            yield Episode(int(starts[0]), int(stop), bool(stands), events, next(iter(heard), None))
+            yield Episode(int(starts[0]), int(stop), cleared, events, next(iter(heard), None))
             starts = starts[starts > stop]
+
+
+def _next_repair(snapshots: pd.DataFrame, last: int) -> int | None:
+    """Where a point's other sensors show a repair, after the ``last`` row of one that has gone."""
+    places, lives = snapshots["place"].to_numpy(), snapshots["life"].to_numpy()
+    times = snapshots["time"].array
+    rows = np.arange(*np.searchsorted(places, [places[last], places[last] + 1]))
+    rows = rows[np.asarray(times[rows] > times[last]) & (lives[rows] != lives[last])]
+    return int(rows[times[rows].argmin()]) if len(rows) else None
 
 
 def _leading_fault_only(high: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -173,8 +184,10 @@ def list_alarms(snapshots: pd.DataFrame, episodes: list[Episode]) -> pd.DataFram
             groups.append(([], [-1]))
         events, cleared = groups[-1]
         events += episode.events
-        if (own_end := np.inf if episode.stands else moments[episode.stop]) > end:
-            end, cleared[0] = own_end, -1 if episode.stands else episode.stop
+        if episode.cleared is None:
+            end, cleared[0] = np.inf, -1
+        elif moments[episode.cleared] > end:
+            end, cleared[0] = moments[episode.cleared], episode.cleared
 
     alarms = []
     for events, (cleared_at,) in groups:

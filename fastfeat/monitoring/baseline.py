@@ -23,6 +23,8 @@ DANGER = np.array([*[5] * len(SERIES), 2.5, 2.5])
 LEAST_SCORE_RISE, SCORE_DEVIATIONS = 0.5, 3
 # The lowest octave may hold harmonics of the shaft that are too close to be told from noise.
 LEAST_TILT, TILT_DEVIATIONS = np.array([1.5, *[1.25] * (len(OCTAVES) - 1)]), 3
+# Load may raise a gear's tones alone. Damage gives the noise at least this share of the RMS's rise.
+FLOOR_SHARE = 0.5
 CLEAR_SCORE = 3.0
 # Sound bearings stay below this. Such lines count even where a gear's tones hide their amplitude.
 FAULTY_SCORE = 4.0
@@ -39,12 +41,15 @@ _SAME_SPEED, _SAME_SPEED_FOR_LINES = 1.12, 1.5
 # The noise floor of a machine that stands is lower by at least this factor. A step up by the second
 # factor is a start whatever came before, and by the first if that was a sensor's flat noise.
 _STOP, _START = 5, 30
-_FLAT = 1.6
+# Damage never takes the shaft's tone away. If that falls by this factor, the speed has changed.
+_MOVED = 3
+# A sensor has failed if its drift is this share of the RMS, and more than any RMS at first.
+_DRIFTING = 0.5
 # Spikes that raise the RMS by this factor may be most of the velocity.
 _SPIKED = 1.2
 
 # The columns of the values that are compared: logs, but for the scores, which are logs already.
-_FAULTS, _LEVELS, _SPEED = slice(len(FAULTS)), slice(len(INDICATORS)), -1
+_FAULTS, _LEVELS, _FLOOR, _SPEED = slice(len(FAULTS)), slice(len(INDICATORS)), -2, -1
 _SCORES = slice(_LEVELS.stop, _LEVELS.stop + len(SERIES))
 _TILTS = slice(_SCORES.stop, _SCORES.stop + len(OCTAVES))
 
@@ -95,21 +100,21 @@ def compare(snapshots: pd.DataFrame, first_size: int, persistence: int) -> Compa
     zones = np.array([*map(zone_limits, classes.categories), [np.nan] * 3])[classes.codes]
     with np.errstate(divide="ignore", invalid="ignore"):
         octaves = np.log(snapshots[OCTAVES].to_numpy())
+        floor = np.sqrt(np.exp(2 * octaves).sum(axis=1))
+        floor = np.where(floor > 0, floor, rms)
         columns = [
             np.log(snapshots[list(INDICATORS)].to_numpy()),
             snapshots[[f"{name}_score" for name in SERIES]].to_numpy(),
             octaves - octaves[:, 1:].mean(axis=1, keepdims=True),
+            np.log(floor),
             np.log(rpm),
         ]
         values = np.column_stack(columns)
         values[np.isinf(values)] = np.nan
         values[snapshots["rms"].to_numpy() > _SPIKED * rms, VELOCITY] = np.nan
-        floor = np.sqrt(np.exp(2 * octaves).sum(axis=1))
-        # Each octave is twice as wide as the one before.
-        flat = np.ptp(octaves - np.log(2) / 2 * np.arange(len(OCTAVES)), axis=1) < np.log(_FLAT)
-        judge = _Judge(
-            values, np.where(floor > 0, floor, rms), flat, zones, first_size, persistence, result
-        )
+        others = (snapshots[name].to_numpy() for name in ("rms", "drift", ["shaft1", "shaft2"]))
+        silent = snapshots["running"].to_numpy() == 0
+        judge = _Judge(values, floor, *others, silent, zones, first_size, persistence, result)
         for life in stretches(snapshots, "sensor", "life"):
             judge.life(life.start + np.flatnonzero(result.condition[life] == LEARNING))
     return result
@@ -121,7 +126,12 @@ class _Judge:
 
     values: np.ndarray
     floor: np.ndarray
-    flat: np.ndarray
+    rms: np.ndarray
+    drift: np.ndarray
+    shaft: np.ndarray
+    """The amplitudes at once and twice the stated speed."""
+    silent: np.ndarray
+    """Where no machine can be heard."""
     zones: np.ndarray
     first_size: int
     persistence: int
@@ -129,20 +139,27 @@ class _Judge:
 
     def life(self, rows: np.ndarray) -> None:
         condition, size = self.result.condition, self.first_size
+        usual = self.rms[rows[:size]].max(initial=0)
+        drifting = self.drift[rows] > np.maximum(_DRIFTING * self.rms[rows], usual)
+        condition[rows[drifting]] = NO_SIGNAL
+        rows = rows[~drifting]
         while len(rows):
             rows, later = np.split(rows, [self._first_start(rows)])
             for alike in self._by_speed(rows, _SAME_SPEED):
-                running = self._running(alike)
                 # Until the first snapshots are all in, nothing says that some of them are stops.
                 condition[alike[size:]] = STOPPED
-                condition[running] = LEARNING
-                condition[running[size:]] = JUDGED
-                self.result.learned_at[running] = running[min(size, len(running) - 1)]
-                self._learn_and_judge(running, slice(IMPACTS, None))
+                for running in self._by_shaft_tone(self._running(alike)):
+                    condition[running] = LEARNING
+                    condition[running[size:]] = JUDGED
+                    self.result.learned_at[running] = running[min(size, len(running) - 1)]
+                    self._learn_and_judge(running, slice(IMPACTS, None))
             for alike in self._by_speed(rows, _SAME_SPEED_FOR_LINES):
                 running = self._running(alike)
                 self._learn_and_judge(running[condition[running] != STOPPED], _FAULTS)
-            rows = later
+            # A standby machine may stand for most of the snapshots after its start too.
+            stops = self.silent[later] & (self.floor[later] < self.floor[later[:1]] / _STOP)
+            condition[later[stops]] = STOPPED
+            rows = later[~stops]
 
     def _running_floor(self, rows: np.ndarray) -> float:
         """The upper quartile of the first snapshots, since many of them may be stops."""
@@ -154,12 +171,16 @@ class _Judge:
         rise, n = self.floor[rows] / self._running_floor(rows), max(1, self.persistence - 1)
         if not (rise > _STOP).any():
             return len(rows)
-        was_flat = np.mean(self.flat[rows[: self.first_size]]) > 0.5
-        loud = rise > np.where(was_flat & ~self.flat[rows], _STOP, _START)
-        loud &= ~self._shows_a_fault(rows, CLEAR_SCORE)
+        stood = self.silent[rows] & (np.mean(self.silent[rows[: self.first_size]]) > 0.5)
+        loud = rise > np.where(stood[: self.first_size].any() & ~stood, _STOP, _START)
+        scores = self.values[rows, _SCORES]
+        # With no geometry, any impacts may be a fault's.
+        faults = np.fmax.reduce(scores[:, _FAULTS], axis=1)
+        loud &= ~(np.where(np.isnan(faults), scores[:, IMPACTS], faults) >= CLEAR_SCORE)
         # One snapshot may have caught the run-up, so this must take one fewer than an alarm.
-        sudden = np.flatnonzero(in_a_row(loud, n)[n + 1 :] & (rise[: -n - 1] < 2)) + n + 1
-        return next(iter(sudden[sudden >= self.first_size]), len(rows))
+        sudden = loud & ~in_a_row(rise >= 2, n + 2)
+        starts = np.flatnonzero(in_a_row(sudden, n, stood))
+        return next(iter(starts[starts >= self.first_size]), len(rows))
 
     def _by_speed(self, rows: np.ndarray, factor: float) -> list[np.ndarray]:
         """Each group is the first snapshot that is in none yet, and all at about its speed."""
@@ -170,6 +191,14 @@ class _Judge:
             groups.append(rows[alike])
             rows = rows[~alike]
         return groups
+
+    def _by_shaft_tone(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The snapshots at the first ones' speed, and any at another that was not stated."""
+        least = self.shaft[rows[: self.first_size]].min(axis=0)
+        tone = self.shaft[rows, least.argmax()] / least.max()
+        gone, back = (np.where(at, rows, -1) for at in (tone < 1 / _MOVED, tone > 2 / _MOVED))
+        moved = np.maximum.accumulate(gone) > np.maximum.accumulate(back)
+        return [rows[~moved], rows[moved]] if moved.any() else [rows]
 
     def _running(self, rows: np.ndarray) -> np.ndarray:
         loud = self.floor[rows] >= self._running_floor(rows) / _STOP
@@ -228,7 +257,10 @@ class _Baseline:
 
         beyond_load = rise / (margin + np.log(BEYOND_LOAD))
         tilts = np.abs(values[:, _TILTS] - self.centre[_TILTS]) / self.margin[_TILTS]
-        unlike_load = np.fmax(np.fmax.reduce(tilts, axis=1), beyond_load[:, RMS])
+        least = FLOOR_SHARE * np.maximum(rise[:, RMS], margin[RMS])
+        noisier = (values[:, _FLOOR] - self.centre[_FLOOR]) / least
+        reshaped = np.minimum(np.fmax.reduce(tilts, axis=1), noisier)
+        unlike_load = np.fmax(reshaped, beyond_load[:, RMS])
         progress[:, RMS] = np.minimum(progress[:, RMS], unlike_load)
         progress[:, LINES] = self._of_lines(values, progress[:, LINES], beyond_load[:, LINES])
 

@@ -25,8 +25,8 @@ UNSTATED = -1
 def snapshots_of(table: pd.DataFrame, repairs: Any, machine_class: str | None) -> pd.DataFrame:
     """The snapshots of each sensor in turn, in order of time, indexed by their rows in ``table``.
 
-    A *sensor* is one channel of a point at one sample rate. Its ``life`` counts its repairs.
-    The levels are the medians over a snapshot's windows, and NaN if every window is flagged.
+    A *sensor* is one channel of a point at one sample rate, in g or not. Its ``life`` changes at
+    each repair. The levels are the medians over a snapshot's windows, and NaN if all are flagged.
     """
     table = table.reset_index(drop=True)
     rows = _places(table).assign(time=times_of(table), rpm=_speeds(table))
@@ -37,12 +37,13 @@ def snapshots_of(table: pd.DataFrame, repairs: Any, machine_class: str | None) -
     flags = _names(table, "flags")
     sound = ~flags.isin([text for text in flags.cat.categories if _is_dropped(text)])
     levels = _levels(table)
+    in_g = levels["in_g"].groupby(rows["place"]).ffill().groupby(rows["place"]).bfill()
     levels = levels if sound.all() else levels.where(sound, axis=0)
     if (undated := rows["time"].isna()).any():
         names = abbreviate(names_of(table[undated]).dropna().unique().tolist(), 3)
         warnings.warn(f"left out the recordings that have no time: {names}", stacklevel=3)
     rows["rate"] = (20 * np.log(table["fs"])).round() if "fs" in table else 0
-    rows = _sorted_by_sensor(rows[~undated])
+    rows = _sorted_by_sensor(rows.assign(in_g=in_g)[~undated])
     levels = levels.loc[rows.index]
 
     first = ~rows.duplicated(["sensor", "time"])
@@ -136,15 +137,16 @@ def _numbers(rows: pd.DataFrame, *columns: str) -> pd.Series:
 def _sorted_by_sensor(rows: pd.DataFrame) -> pd.DataFrame:
     if rows.empty:
         raise ValueError("no recording has a time")
-    rows = rows.assign(sensor=_numbers(rows, "place", "channel", "rate"))
+    rows = rows.assign(sensor=_numbers(rows, "place", "channel", "rate", "in_g"))
     # Some files name their channel after themselves, as in X105_DE_time. Its position is then used.
     once = rows.groupby("sensor")["time"].agg(["min", "max"]).pipe(lambda t: t["min"] == t["max"])
     if once.any():
         renamed = rows["sensor"].map(once).groupby(rows["place"]).transform("all")
         position = rows[renamed].groupby(["place", "time"])["sensor"].rank(method="dense")
         rows["sensor"] = rows["sensor"].mask(renamed, -position)
-        rows["sensor"] = _numbers(rows, "place", "sensor", "rate")
-    return rows.drop(columns="rate").sort_values(["place", "sensor", "time"], kind="stable")
+        rows["sensor"] = _numbers(rows, "place", "sensor", "rate", "in_g")
+    rows = rows.drop(columns=["rate", "in_g"])
+    return rows.sort_values(["place", "sensor", "time"], kind="stable")
 
 
 def _check_one_recording(rows: pd.DataFrame, snapshot: pd.Series, names: pd.Series) -> None:
@@ -162,8 +164,8 @@ def _check_one_recording(rows: pd.DataFrame, snapshot: pd.Series, names: pd.Seri
 def _lives(rows: pd.DataFrame, repairs: Any) -> np.ndarray:
     """A number that changes at each repair: where the bearing does, and at each listed one."""
     bearings = rows["bearing"].cat.codes.where(rows["bearing"].notna())
-    bearings = bearings.groupby(rows["sensor"]).ffill()
-    lives = (bearings.diff().fillna(0) != 0).cumsum().to_numpy(copy=True)
+    bearings = bearings.groupby(rows["sensor"]).ffill().groupby(rows["sensor"]).bfill()
+    lives = bearings.fillna(0).to_numpy(int, copy=True)
     if repairs is None:
         return lives
     with as_read_error("repairs" if isinstance(repairs, Mapping | pd.DataFrame) else repairs):
@@ -179,7 +181,8 @@ def _lives(rows: pd.DataFrame, repairs: Any) -> np.ndarray:
             shown = " ".join(f"{name} {repair[name]}" for name in named)
             warnings.warn(f"the repairs list {shown}, which no recording has", stacklevel=4)
         for found in (keyed[index][1] for index in fits):
-            lives[found] += (rows["time"].iloc[found] >= repair["time"]).to_numpy()
+            after = (rows["time"].iloc[found] >= repair["time"]).to_numpy()
+            lives[found] += after * len(rows)  # More than any bearing's number.
     return lives
 
 

@@ -70,6 +70,7 @@ EVENTS = {
     "stop": stop,
     "faint": lambda x, rng: x / 100,
     "flat": lambda x, rng: 0 * x,
+    "drift": lambda x, rng: x + 50 * x.std() * np.exp(-4 * np.arange(len(x)) / len(x)),
     "nan": lambda x, rng: x * np.nan,
     "hum": lambda x, rng: stop(x, rng) + np.sin(2 * np.pi * 50 / 12_000 * np.arange(len(x))),
 }
@@ -114,10 +115,34 @@ def test_stops_do_not_become_the_baseline(days, event):
     assert alarms["raised"][0] > day(48)
 
 
+def plain_machine(x, rng):
+    """White noise and the shaft's tones: as near to a standstill as a running machine sounds."""
+    turns = 1480 / 60 / 12_000 * np.arange(len(x))
+    return rng.normal(0, 0.05, len(x)) + sum(np.sin(2 * np.pi * k * turns) / 20 for k in (1, 2, 3))
+
+
+@pytest.mark.parametrize("unknown", [[], ["geometry", "rpm"]])
+def test_a_sudden_failure_is_not_taken_for_a_start(unknown):
+    def roar(x, rng):
+        return plain_machine(x, rng) + np.convolve(rng.normal(0, 0.3, len(x)), [1, 1, 1], "same")
+
+    sound = changed(alone("healthy"), range(80), plain_machine).drop(columns=unknown)
+    assert ff.monitor(changed(sound, range(50, 80), roar)).alarms["raised"].tolist() == [day(53)]
+    assert ff.monitor(changed(sound, range(30), stop)).alarms.empty
+
+
+def test_a_standby_machine_is_judged_when_it_runs():
+    idle = [number for number in range(160) if number % 7 < 5]
+    assert ff.monitor(changed(alone("healthy", n_snapshots=160), idle, stop)).alarms.empty
+    result = ff.monitor(changed(alone("outer", n_snapshots=160), idle, stop))
+    assert result.status["fault"][0] == "outer"
+    assert set(result.trends["state"].iloc[idle[20:]]) == {"stopped"}
+
+
 def test_a_stop_and_a_dead_sensor_are_told_apart():
     sound, last = run("healthy"), range(75, 80)
     assert set(states(ff.monitor(changed(sound, last, stop))).values()) == {"stopped"}
-    for event in ("stop", "flat", "nan"):
+    for event in ("stop", "flat", "nan", "drift"):
         status = ff.monitor(changed(sound, last, EVENTS[event], "free end")).status
         assert status["state"].tolist() == ["no signal", "normal"]
         assert (status["point"][0], status["since"][0]) == ("free end", day(75))
@@ -147,9 +172,25 @@ def test_another_speed_raises_no_alarm_and_hides_no_fault(speeds):
     assert alarms["cleared"].isna().all()
 
 
-def test_a_speed_that_is_not_stated_names_no_fault():
-    faster = alone("healthy", rpm=tuple([1480] * 40 + [1800] * 40))
+@pytest.mark.parametrize("rpm", [1800, 2400])
+def test_a_speed_that_is_not_stated_raises_no_alarm(rpm):
+    faster = alone("healthy", rpm=tuple([1480] * 40 + [rpm] * 40))
     assert ff.monitor(faster.assign(rpm=1480)).alarms.empty
+
+
+def test_a_gear_s_tone_may_grow_with_load():
+    def gear(size):
+        t = np.arange(6000) / 12_000
+        tone = size * np.sin(2 * np.pi * 270 * t) * (1 + 0.3 * np.sin(2 * np.pi * 1480 / 60 * t))
+        return lambda x, rng: plain_machine(x, rng) + tone
+
+    light = changed(alone("healthy"), range(50), gear(0.2))
+    assert ff.monitor(changed(light, range(50, 80), gear(0.36))).alarms.empty
+
+
+def test_levels_in_g_are_not_compared_with_those_of_no_known_unit():
+    recordings = changed(alone("healthy"), range(80), lambda x, rng: 9.81 * x)
+    assert ff.monitor(recordings.assign(unit=["m/s^2"] * 40 + [None] * 40)).alarms.empty
 
 
 def hiss(x, rng):
@@ -197,6 +238,12 @@ def test_a_repair_clears_and_starts_a_new_baseline(how, tmp_path):
     assert set(old["cleared"]) == {day(80)}
     assert new["raised"].min() > day(128)
     assert set(result.trends["state"].iloc[80:92]) == {"learning"}
+
+
+def test_a_repair_clears_the_alarm_of_a_sensor_that_was_replaced_too():
+    recordings = after(alone("outer"), alone("healthy", fs=20_000))
+    assert ff.monitor(recordings).alarms["cleared"].isna().all()
+    assert set(ff.monitor(recordings, repairs={"A": day(85)}).alarms["cleared"]) == {day(85)}
 
 
 def test_too_little_history_says_so():

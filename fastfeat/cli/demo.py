@@ -42,17 +42,17 @@ def demo(
     fleet = ff.datasets.simulated(seed=seed)
     _write(fleet, manifest, ["bearing", "label", "rpm", "geometry"])
     machines = [
-        ff.datasets.simulated_run(fault, machine=name, n_snapshots=80, seed=2 * seed + number)
+        ff.datasets.simulated_run(fault, machine=name, n_snapshots=60, seed=2 * seed + number)
         for number, (name, fault) in enumerate({"pump": "outer", "fan": "healthy"}.items())
     ]
     _write(pd.concat(machines), plant, ["machine", "point", "time", "rpm", "geometry", "unit"])
     print(
-        f"Simulated {fleet['bearing'].nunique()} bearings, and 80 days of a fan and a failing "
+        f"Simulated {fleet['bearing'].nunique()} bearings, and 60 days of a fan and a failing "
         f"pump, in {out}"
     )
     for command in (
         ["extract", manifest, "-o", table],
-        ["evaluate", table, "--report", out / "report.html"],
+        ["evaluate", table, "--n-splits", 10, "--report", out / "report.html"],
         ["monitor", plant, "--report", out / "plant.html"],
     ):
         arguments = list(map(str, command))

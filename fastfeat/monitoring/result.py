@@ -102,11 +102,13 @@ def full_name(row: Any) -> str:
     return name if pd.isna(row["machine"]) else f"{row['machine']}, {name}"
 
 
-def time_text(time: Any) -> str:
+def time_text(time: Any, *, clock: bool = True) -> str:
     if not isinstance(time, pd.Timestamp):
         return f"no. {time:.12g}"
-    clock = "" if time == time.normalize() else f" {time:%H:%M} {time.tzname() or ''}".rstrip()
-    return f"{time.day} {time:%b %Y}{clock}"
+    day = f"{time.day} {time:%b %Y}"
+    if not clock or time == time.normalize():
+        return day
+    return f"{day} {time:%H:%M} {time.tzname() or ''}".rstrip()
 
 
 def _rounded(factor: float) -> str:
@@ -194,7 +196,7 @@ class _Status:
         self.hearing = {
             self.places[episode.start]: episode
             for episode in findings.episodes
-            if episode.stands and episode.hears_from is not None
+            if episode.cleared is None and episode.hears_from is not None
         }
 
     def table(self) -> pd.DataFrame:
@@ -261,24 +263,25 @@ class _Status:
             VELOCITY: "Raised velocity, as from unbalance, misalignment or looseness,",
         }.get(index) or f"Damage to the {PARTS[lead.indicator]},"
         reason = f"{what} since {since}."
-        if self._when(first.raised) != since:
-            reason += f" The first warning came on {self._when(first.raised)}."
         if index < RMS:
-            reason += f" Its lines are at {_rounded(rises[index])} times their baseline"
-            reason += (
-                f", and the vibration at {_rounded(rises[RMS])} times." if rises[RMS] > 0 else "."
-            )
+            reason += f" The impacts are {_rounded(rises[index])} times their baseline"
+            overall = f", and the overall vibration {_rounded(rises[RMS])} times"
+            reason += overall * bool(rises[RMS] > 0) + "."
         else:
-            reason += f" It is at {_rounded(rises[index])} times its baseline."
+            reason += f" It is {_rounded(rises[index])} times its baseline."
+        if self._when(first.raised) != since:
+            reason += f" The first alarm came on {self._when(first.raised)}."
         danger = next((alarm for alarm in alarms if alarm.level == "danger"), None)
         if danger and self._when(danger.raised) != since:
             reason += f" It passed the danger limit on {self._when(danger.raised)}."
-        others = [f"{PARTS[a.fault]}" for a in named if a.fault != lead.fault]
+        others = dict.fromkeys(PARTS[a.fault] for a in named if a.fault != lead.fault)
         if others:
-            reason += f" The lines of the {' and the '.join(dict.fromkeys(others))} showed too."
+            reason += f" The {' and the '.join(others)} showed damage too."
         recent = np.concatenate([self._recent(life, JUDGED) for life in lives])
-        if named and len(recent) and not (self.compared.progress[recent, index] >= CALM).any():
-            reason += " Those lines no longer stand out: if it was repaired, list the repair."
+        if not named:
+            reason += max(map(self._old_lines, lives))
+        elif len(recent) and not (self.compared.progress[recent, index] >= CALM).any():
+            reason += " Those impacts no longer stand out: if it was repaired, list the repair."
         found = {"state": latest.level, "fault": lead.fault if named else None}
         return found | {
             "since": first.raised,
@@ -301,8 +304,8 @@ class _Status:
             "source": source["point"],
             "indicator": INDICATORS[index],
             "rise": rises[index],
-            "reason": f"It hears {name}, where the same vibration is stronger, "
-            f"since {self._when(since)}.",
+            "reason": f"Since {self._when(since)} it has picked up vibration from {name}, "
+            "where that is stronger.",
         }
 
     def _unalarmed(self, life: slice) -> dict[str, Any]:
@@ -332,18 +335,12 @@ class _Status:
             "normal": f"The last snapshot is high, but an alarm takes {self.findings.persistence} "
             "in a row."
             if high
-            else f"Within its limits, at {_rounded(rise)} times its baseline vibration.",
+            else f"Within its limits. The vibration is {rise:.0%} of its baseline.",
         }[state]
         if state == "normal" and self.findings.sources[last, RMS] == SHARED:
-            reason = (
-                f"At {_rounded(rise)} times its baseline vibration, like the rest of the machine."
-            )
-        recent = self._recent(life)
-        if state in ("learning", "normal") and not high and len(recent):
-            clear = np.array(FAULTS)[(self.scores[recent] >= FAULTY_SCORE).all(axis=0)]
-            if len(clear):
-                parts = abbreviate([PARTS[fault] for fault in clear], 2, " and the ")
-                reason += f" The lines of the {parts} stand out, though: run diagnose."
+            reason = f"The vibration is {rise:.0%} of its baseline, like the rest of the machine's."
+        if state in ("learning", "normal") and not high:
+            reason += self._old_lines(life)
         indicator = INDICATORS[RMS] if state == "normal" else None
         return {
             "state": state,
@@ -352,6 +349,13 @@ class _Status:
             "rise": rise,
             "reason": reason,
         }
+
+    def _old_lines(self, life: slice) -> str:
+        """Words on a fault that raised no alarm, as it was there while the baseline was learned."""
+        recent = self._recent(life)
+        clear = (self.scores[recent] >= FAULTY_SCORE).all(axis=0) & bool(len(recent))
+        parts = abbreviate([PARTS[fault] for fault in np.array(FAULTS)[clear]], 2, " and the ")
+        return f" Impacts on the {parts} stand out, though: run diagnose." * bool(clear.any())
 
     def _is_overdue(self, life: slice) -> bool:
         """Running numbers of different points need not count alike, so only dates can tell."""

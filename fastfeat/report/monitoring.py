@@ -17,21 +17,29 @@ from fastfeat.manifest.names import name_key
 from fastfeat.monitoring.baseline import CLEAR_SCORE
 from fastfeat.monitoring.result import PARTS, STATES, Monitoring, full_name, time_text
 from fastfeat.report.diagnosis import COLOURS
-from fastfeat.report.style import GREY, Figure, figure_style, thinned
-from fastfeat.report.template import MAX_DRAWN, PANEL, RankedRow, write_page
+from fastfeat.report.style import GREY, Figure, compact_legend, figure_style, panel, thinned
+from fastfeat.report.template import RankedRow, write_page
 from fastfeat.signal.envelope import envelope_spectrum
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.windowing import windows
 
 TONES = dict(zip(STATES, ("red", "amber", "violet", "blue", "grey", "grey", "green"), strict=True))
-TITLES = {fault: f"Lines of the {part}" for fault, part in PARTS.items()} | {
+TITLES = {fault: f"Impacts on the {part}" for fault, part in PARTS.items()} | {
     "impacts": "Repeating impacts",
-    "steady_rms": "Vibration",
+    "steady_rms": "Overall vibration",
     "velocity_rms": "Velocity",
 }
 SHADES = {"warning": "#e69f00", "danger": "#c62828", "hears": "#56b4e9"}
 INK = "#1c2024"
+MAX_DRAWN = 12
 
+_CAPTIONS = dict.fromkeys(PARTS, "They rise early when this part is damaged.") | {
+    "impacts": "The clearest that repeat at a steady rate, whatever their cause.",
+    "steady_rms": "The RMS acceleration, without stray spikes. It rises with wear, and with load.",
+    "velocity_rms": "It rises with unbalance, misalignment and looseness.",
+}
+_HEARD = "Its limits raise no alarm while the same vibration is stronger at the point it hears. "
+_DATE_TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 _NOT_RUNNING = ["stopped", "no signal"]
 _SPARK_POINTS = 40
 _DRAWN_SAMPLES = 2**18
@@ -96,7 +104,8 @@ def write_monitoring(
         if drawn[number]:
             with figure_style():
                 own = trends.iloc[rows].sort_values("time", kind="stable")
-                figures, row.note = _figures(result, own, indicator)
+                figures, note = _figures(result, own, indicator)
+                row.note = _HEARD * (row.state == "hears") + note
                 row.add_figures(f"point{number}", figures)
         ranking.append(row)
     alarms = [
@@ -116,9 +125,16 @@ def write_monitoring(
         rows=ranking,
         alarms=alarms,
         failures=result.failures,
+        numbered=_are_channels(trends),
         first=time_text(trends["time"].min()),
         last=time_text(trends["time"].max()),
     )
+
+
+def _are_channels(trends: pd.DataFrame) -> bool:
+    """Whether the points are only the numbers of several channels, counted from 0."""
+    points, channels = (trends[name].cat.categories.tolist() for name in ("point", "channel"))
+    return points == channels and points[:2] == ["0", "1"]
 
 
 def _chosen(status: pd.DataFrame, points: str | Iterable[str] | None) -> np.ndarray:
@@ -166,15 +182,6 @@ def _figures(result: Monitoring, trends: pd.DataFrame, lead: str) -> tuple[list[
     return figures, note
 
 
-def _panel(title: str) -> tuple[Figure, Axes]:
-    # Fixed margins line the panels up, and take a third of the time of a computed layout.
-    figure = Figure(PANEL)
-    figure.set_layout_engine("none")
-    ax = figure.add_axes((0.115, 0.17, 0.845, 0.72))
-    ax.set_title(title, loc="left", fontweight="bold")
-    return figure, ax
-
-
 def _unit(row: Any) -> str:
     return " (g)" if row["in_g"] == 1 else ""
 
@@ -191,12 +198,19 @@ def _plain_log_scale(ax: Axes) -> None:
 def _trend(trends: pd.DataFrame, name: str) -> Figure:
     running = trends[~trends["state"].isin(_NOT_RUNNING)]
     unit = " (mm/s)" if name == "velocity_rms" else _unit(trends.max(numeric_only=True))
-    figure, ax = _panel(TITLES[name] + unit)
+    figure, ax = panel(TITLES[name] + unit, _CAPTIONS[name])
     x, ticks = trends["time"].to_numpy(), ax.xaxis
     if trends["time"].dtype.kind == "M":
         x, zone = dates.date2num(trends["time"].array), trends["time"].dt.tz
         ticks.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=7))
-        ticks.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+        zeros, offsets = (
+            ["", "%Y", "%d %b", *_DATE_TICKS[2:5]],
+            ["", *["%Y"] * 3, *["%d %b %Y"] * 2],
+        )
+        formatter = dates.ConciseDateFormatter(locator, zone, _DATE_TICKS, offsets, zeros)
+        ticks.set_major_formatter(formatter)
+    else:
+        ax.set_xlabel("running number", labelpad=1)
     ran = trends.index.isin(running.index)
     ax.plot(*thinned(x[ran], running[name].to_numpy(), 300), color=INK, lw=0.8, zorder=3)
     ax.plot(x[ran][-1:], running[name].iloc[-1:], "o", color=INK, markersize=3)
@@ -238,7 +252,7 @@ def _then_and_now(result: Monitoring, trends: pd.DataFrame) -> list[_Snapshot]:
     earlier = (alike if len(alike) else learned).index[::-1][:5]
     then = [running.loc[spikes[earlier].idxmin()]] if len(earlier) else []
     snapshots = []
-    for row, colour in [(row, "#56b4e9") for row in then] + [(now, INK)]:
+    for row, word, colour in [(row, "then", "#56b4e9") for row in then] + [(now, "now", INK)]:
         window = result.table.iloc[[row.name]]
         try:
             samples = read_windows(window, result.manifest)[0, :_DRAWN_SAMPLES].astype(float)
@@ -248,9 +262,8 @@ def _then_and_now(result: Monitoring, trends: pd.DataFrame) -> list[_Snapshot]:
             continue
         if samples.std() > 0:
             samples *= row["rms"] / samples.std()  # In the unit of the levels.
-            snapshots.append(
-                _Snapshot(samples, window["fs"].item(), row, time_text(row["time"]), colour)
-            )
+            label = f"{word}: {time_text(row['time'], clock=False)}"
+            snapshots.append(_Snapshot(samples, window["fs"].item(), row, label, colour))
     return snapshots
 
 
@@ -270,9 +283,11 @@ def _draw_orders(ax: Axes, snapshot: _Snapshot, hertz: np.ndarray, amplitudes: n
 
 def _envelopes(snapshots: list[_Snapshot], geometry: Any, lead: str) -> Figure:
     now = snapshots[-1].row
-    figure, ax = _panel("Envelope spectrum" + _unit(now))
     shaft = now["rpm"] / 60
     orders = as_geometry(geometry).orders if pd.notna(geometry) and shaft > 0 else {}
+    caption = "Evenly spaced peaks are repeating impacts."
+    caption += " The marks show which part makes them." * bool(orders)
+    figure, ax = panel("Envelope spectrum" + _unit(now), caption)
     if lead in orders and now[f"{lead}_score"] >= CLEAR_SCORE:
         # The marks go where the lines were found, since the stated speed may be a little off.
         orders = {f: o * now[f"{lead}_hz"] / shaft / orders[lead] for f, o in orders.items()}
@@ -291,13 +306,16 @@ def _envelopes(snapshots: list[_Snapshot], geometry: Any, lead: str) -> Figure:
         ax.plot(marks, [height] * HARMONICS, "v", markersize=4, label=fault, **style)
         if fault == lead:
             ax.vlines(marks, 0, height, lw=4, alpha=0.25, zorder=1, **style)
-    _compact_legend(ax)
+    compact_legend(ax)
     return figure
 
 
 def _spectra(snapshots: list[_Snapshot], lead: str) -> Figure:
     """The shaft's orders if it is the velocity that rose, and else all frequencies, averaged."""
-    figure, ax = _panel("Spectrum" + _unit(snapshots[-1].row))
+    figure, ax = panel(
+        "Spectrum" + _unit(snapshots[-1].row),
+        "The vibration at each frequency" + ", then and now" * (len(snapshots) > 1) + ".",
+    )
     for snapshot in snapshots:
         n = len(snapshot.samples)
         length = n if lead == "velocity_rms" else min(n, max(256, min(n // 16, 1024)))
@@ -314,10 +332,5 @@ def _spectra(snapshots: list[_Snapshot], lead: str) -> Figure:
         ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
     else:
         _plain_log_scale(ax)
-    _compact_legend(ax)
+    compact_legend(ax)
     return figure
-
-
-def _compact_legend(ax: Axes) -> None:
-    tight = {"borderpad": 0, "borderaxespad": 0.4, "handlelength": 0.8, "handletextpad": 0.3}
-    ax.legend(loc="upper left", ncols=6, columnspacing=0.7, fontsize=7, **tight)

@@ -6,10 +6,13 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.figure
 import numpy as np
+from matplotlib.axes import Axes
 
 # From Okabe and Ito's palette, whose colours stay apart for colour-blind readers.
 BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"
 PALETTE = (BLUE, VERMILION, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "black")
+PANEL = (4.6, 2.5)
+"""In inches. Two fit side by side on a desk, and one is legible on a phone."""
 
 
 class Figure(matplotlib.figure.Figure):
@@ -38,6 +41,20 @@ def figure_style() -> AbstractContextManager[None]:
             "text.usetex": False,
         }
     )
+
+
+def panel(title: str, caption: str) -> tuple[Figure, Axes]:
+    """A small figure of a page, with the words that go under it."""
+    # Fixed margins line the panels up, and take a third of the time of a computed layout.
+    figure = Figure(PANEL, layout="none", label=caption)
+    ax = figure.add_axes((0.115, 0.17, 0.845, 0.72))
+    ax.set_title(title, loc="left", fontweight="bold")
+    return figure, ax
+
+
+def compact_legend(ax: Axes) -> None:
+    tight = {"borderpad": 0, "borderaxespad": 0.4, "handlelength": 0.8, "handletextpad": 0.3}
+    ax.legend(loc="upper left", ncols=6, columnspacing=0.7, fontsize=7, **tight)
 
 
 def thinned(x: np.ndarray, y: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -14,9 +14,6 @@ from fastfeat._files import PathLike, atomic_write
 
 # Longer tables are cut. A result's ``to_dict`` has every row.
 MAX_ROWS = 200
-MAX_DRAWN = 12
-PANEL = (4.6, 2.5)
-"""In inches. Two fit side by side on a desk, and one is legible on a phone."""
 
 
 @dataclass
@@ -30,13 +27,19 @@ class RankedRow:
     reason: str
     spark: str = ""
     """The SVG path of a small trend."""
+    detail: str = ""
+    """Small print under the name."""
     anchor: str = ""
-    figures: Sequence[Markup] = ()
+    figures: Sequence[tuple[Markup, str]] = ()
+    """Each with its caption."""
     note: str = ""
 
     def add_figures(self, anchor: str, figures: Sequence[Figure]) -> None:
         self.anchor = anchor
-        self.figures = [inline_svg(figure, f"{anchor}-{i}") for i, figure in enumerate(figures)]
+        self.figures = [
+            (inline_svg(figure, f"{anchor}-{i}"), str(figure.get_label()))
+            for i, figure in enumerate(figures)
+        ]
 
 
 def write_page(template: str, path: PathLike, **values: object) -> None:

@@ -145,7 +145,7 @@ def test_the_page_is_offline_worst_first_and_keeps_names_as_text(tmp_path):
     assert not {"script", "img", "link", "iframe"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     assert page.text.index(name) < page.text.index("free end")
-    for words in ("Damage to the outer race", "Lines of the outer race (g)", "Envelope spectrum"):
+    for words in ("Damage to the outer race", "Impacts on the outer race (g)", "Envelope spectrum"):
         assert words in page.text
 
 

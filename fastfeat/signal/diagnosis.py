@@ -274,7 +274,8 @@ def diagnose_in_pieces(
     )
     found = recording.diagnose(SEGMENT_TURNS)
     if not read_tachometer:
-        found = _rule_out_hertz(recording, _rule_out_speed_changes(recording, found))
+        for rule_out in (_rule_out_harmonics, _rule_out_speed_changes, _rule_out_hertz):
+            found = rule_out(recording, found)
     return found
 
 
@@ -290,6 +291,18 @@ def _tachometer_speed(read: Read, n_samples: int, fs: float, pulses_per_turn: fl
         if turning := [speed for speed in speeds if speed]:
             return float(np.median(turning))
     return 0.0
+
+
+def _rule_out_harmonics(recording: _Recording, found: list[Diagnosis]) -> list[Diagnosis]:
+    """In a wide range a strong harmonic can pass for the speed, and leave a fault unexplained."""
+    lowest, found = speed_range(recording.rpm)[0], found.copy()
+    for channel, own in enumerate(found):
+        for rpm in (own.rpm / harmonic for harmonic in (2, 3, 4)):
+            if rpm >= lowest and own.speed_shown and found[channel].verdict == "inconclusive":
+                slower = replace(recording, rpm=(0.995 * rpm, 1.005 * rpm))
+                again = slower.diagnose(SEGMENT_TURNS)[channel]
+                found[channel] = again if again.verdict in FAULTS else own
+    return found
 
 
 def _rule_out_speed_changes(recording: _Recording, found: list[Diagnosis]) -> list[Diagnosis]:
@@ -549,6 +562,8 @@ def _conclude(
         f"The recording holds {recording.turns:.2g} turns of the shaft, too few to resolve fault "
         f"lines. At {stated:g} rpm it needs {TURNS_TO_RESOLVE * 60 / stated:.3g} s, "
         f"and {SEGMENT_TURNS * 60 / stated:.3g} s is better."
+        + f" If {stated:g} is in Hz, give {60 * stated:g} rpm."
+        * (stated < _HIGHEST_HERTZ)
     )
     if not measured.any():
         unusable = "The signal is constant, or has a NaN or an infinity in every segment."

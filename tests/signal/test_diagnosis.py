@@ -331,3 +331,9 @@ def test_a_band_can_be_chosen():
 def test_bad_input_is_refused_by_name(x, options, message):
     with pytest.raises(ValueError, match=message):
         diagnose(x, **options)
+
+
+def test_a_range_that_holds_a_strong_harmonic_of_the_speed(data):
+    for fault, x, options in real_cases.harbin(data):
+        found = ff.diagnose(x, **options | {"rpm": (500, 1300)})
+        assert (found.verdict, found.rpm) == (fault, pytest.approx(options["rpm"], rel=0.02))

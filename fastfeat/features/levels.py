@@ -155,9 +155,9 @@ def zone_limits(machine_class: object) -> tuple[float, float, float]:
     )
 
 
-def zone_numbers(velocity: np.ndarray, limits: ArrayLike) -> np.ndarray:
+def zone_numbers(velocity: np.ndarray, limits: tuple[float, ...]) -> np.ndarray:
     """1 to 4 for the zones A to D."""
-    return np.where(np.isnan(velocity), np.nan, 1 + np.searchsorted(limits, velocity))
+    return np.where(np.isnan(velocity), np.nan, 1 + np.searchsorted(np.array(limits), velocity))
 
 
 def envelope_band(fs: float) -> tuple[float, float]:

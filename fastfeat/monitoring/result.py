@@ -50,9 +50,9 @@ class Monitoring:
         One row per alarm, in order of time: ``point``, ``raised``, ``cleared`` (empty while it
         stands), ``fault`` (empty if no part can be named), ``level`` and ``indicator``.
     trends : DataFrame
-        One row per snapshot and channel: its ``state``, its levels, and each indicator's baseline
-        and limits, as in ``outer_baseline``, ``outer_warning`` and ``outer_danger``. Its index is
-        the snapshot's first row in ``table``.
+        One row per snapshot and channel: its ``state``, ``rpm_used`` and levels, and each
+        indicator's baseline and limits, as in ``outer_baseline``, ``outer_warning`` and
+        ``outer_danger``. Its index is the snapshot's first row in ``table``.
     table : DataFrame
         The table of levels that all this was read from.
     failures : list of dict
@@ -159,7 +159,7 @@ class Findings:
             for index, name in enumerate(INDICATORS)
             for kind in ("baseline", *ALARM_LEVELS)
         }
-        return snapshots[["point", "machine", "channel", "time", "rpm", *LEVELS]].assign(
+        return snapshots[["point", "machine", "channel", "time", "rpm_used", *LEVELS]].assign(
             state=pd.Categorical.from_codes(states, pd.Index(STATES)),
             zone=pd.Categorical.from_codes(zones, pd.Index(list(ZONES))),
             **limits,

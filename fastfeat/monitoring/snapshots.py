@@ -12,6 +12,7 @@ from fastfeat.features.levels import Levels
 from fastfeat.io.sheet import column_name, read_sheet
 from fastfeat.manifest.names import cell_text, name_key
 from fastfeat.manifest.rows import names_of
+from fastfeat.manifest.sensors import is_vibration
 from fastfeat.manifest.times import as_times
 from fastfeat.signal.quality import DROP_FLAGS
 
@@ -29,7 +30,7 @@ def snapshots_of(table: pd.DataFrame, repairs: Any, machine_class: str | None) -
     each repair. The levels are the medians over a snapshot's windows, and NaN if all are flagged.
     """
     table = table.reset_index(drop=True)
-    rows = _places(table).assign(time=times_of(table), rpm=_speeds(table))
+    rows = _places(table).assign(time=times_of(table), **_speeds(table))
     classes = _names(table, "machine_class")
     if machine_class is not None:
         classes = classes.astype("str").fillna(machine_class).astype("category")
@@ -43,14 +44,15 @@ def snapshots_of(table: pd.DataFrame, repairs: Any, machine_class: str | None) -
         names = abbreviate(names_of(table[undated]).dropna().unique().tolist(), 3)
         warnings.warn(f"left out the recordings that have no time: {names}", stacklevel=3)
     rows["rate"] = (20 * np.log(table["fs"])).round() if "fs" in table else 0
-    rows = _sorted_by_sensor(rows.assign(in_g=in_g)[~undated])
+    rows = _sorted_by_sensor(rows.assign(in_g=in_g)[~undated & _is_vibration(rows["channel"])])
     levels = levels.loc[rows.index]
 
     first = ~rows.duplicated(["sensor", "time"])
     if not first.all():
         snapshot = first.cumsum()
         _check_one_recording(rows, snapshot, names_of(table).loc[rows.index])
-        rows = rows[first].assign(rpm=rows["rpm"].groupby(snapshot).median().to_numpy())
+        speeds = rows[["rpm", "rpm_used"]].groupby(snapshot).median()
+        rows = rows[first].assign(**speeds.set_axis(rows.index[first]))
         levels = levels.groupby(snapshot).median().set_axis(rows.index)
     return pd.concat([rows.assign(life=_lives(rows, repairs)), levels], axis=1)
 
@@ -98,8 +100,25 @@ def _levels(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"rms": rms, "steady_rms": rms}).reindex(columns=LEVELS)
 
 
-def _speeds(table: pd.DataFrame) -> pd.Series:
-    return table["rpm"].astype(float) if "rpm" in table else pd.Series(np.nan, table.index)
+def _speeds(table: pd.DataFrame) -> pd.DataFrame:
+    """The ``rpm`` that chooses the baseline, and the ``rpm_used`` that the signal shows.
+
+    One stated speed is the steadier guide, since the found one comes and goes with the noise.
+    """
+    known = table.reindex(columns=["rpm", "rpm_used", "rpm_low"]).astype(float)
+    used = known["rpm_used"].fillna(known["rpm"])
+    varies = known["rpm_low"].notna() | _names(table, "tachometer").notna()
+    return pd.DataFrame({"rpm": known["rpm"].mask(varies).fillna(used), "rpm_used": used})
+
+
+def _is_vibration(channels: pd.Series) -> pd.Series:
+    """A temperature or a tachometer beside the accelerometers is not watched."""
+    others = [name for name in channels.cat.categories if not is_vibration(name)]
+    chosen = ~channels.isin(others)
+    if others and chosen.any():
+        names = abbreviate(others, 5)
+        warnings.warn(f"left out the channels that are not vibration: {names}", stacklevel=4)
+    return chosen if chosen.any() else ~chosen
 
 
 def _names(table: pd.DataFrame, column: str) -> pd.Series:

@@ -265,7 +265,7 @@ def _confusion(result: Evaluation) -> Figure:
     ax.pcolormesh(
         edges, edges, fractions, cmap="Oranges" if result.leaky else "Blues", vmin=0, vmax=1
     )
-    for row, column in np.argwhere(counts.to_numpy()):
+    for row, column in np.argwhere(counts.to_numpy()).tolist():
         ink = "white" if fractions[row, column] > 0.6 else "black"
         cell = f"{counts.to_numpy()[row, column]:,}\n{fractions[row, column]:.0%}"
         ax.text(column, row, cell, ha="center", va="center", color=ink)

@@ -248,7 +248,7 @@ def _then_and_now(result: Monitoring, trends: pd.DataFrame) -> list[_Snapshot]:
     spikes = (running["rms"] / running["steady_rms"]).round(1)
     now = running.iloc[-1 - int(spikes.iloc[:-4:-1].argmin())]
     learned = running[(running["state"] == "learning") & (running["time"] < now["time"])]
-    alike = learned[np.isclose(learned["rpm"], now["rpm"], rtol=0.15, equal_nan=True)]
+    alike = learned[np.isclose(learned["rpm_used"], now["rpm_used"], rtol=0.15, equal_nan=True)]
     earlier = (alike if len(alike) else learned).index[::-1][:5]
     then = [running.loc[spikes[earlier].idxmin()]] if len(earlier) else []
     snapshots = []
@@ -269,7 +269,7 @@ def _then_and_now(result: Monitoring, trends: pd.DataFrame) -> list[_Snapshot]:
 
 def _draw_orders(ax: Axes, snapshot: _Snapshot, hertz: np.ndarray, amplitudes: np.ndarray) -> None:
     """Over multiples of the shaft's speed, if that is known. The later one lies behind."""
-    shaft = snapshot.row["rpm"] / 60
+    shaft = snapshot.row["rpm_used"] / 60
     x = hertz / shaft if shaft > 0 else hertz
     style: dict[str, Any] = {
         "color": snapshot.colour,
@@ -283,19 +283,23 @@ def _draw_orders(ax: Axes, snapshot: _Snapshot, hertz: np.ndarray, amplitudes: n
 
 def _envelopes(snapshots: list[_Snapshot], geometry: Any, lead: str) -> Figure:
     now = snapshots[-1].row
-    shaft = now["rpm"] / 60
+    shaft = now["rpm_used"] / 60
     orders = as_geometry(geometry).orders if pd.notna(geometry) and shaft > 0 else {}
     caption = "Evenly spaced peaks are repeating impacts."
     caption += " The marks show which part makes them." * bool(orders)
     figure, ax = panel("Envelope spectrum" + _unit(now), caption)
     if lead in orders and now[f"{lead}_score"] >= CLEAR_SCORE:
-        # The marks go where the lines were found, since the stated speed may be a little off.
+        # The marks go where the lines were found, since the signal may not show the speed.
         orders = {f: o * now[f"{lead}_hz"] / shaft / orders[lead] for f, o in orders.items()}
     top = shaft * max(orders.values()) if orders else 300
     if lead == "impacts" and now["impacts_hz"] > 0:
         top = max(top * bool(orders), now["impacts_hz"])
     for snapshot in snapshots:
-        reach = (HARMONICS + 0.3) * top * np.nan_to_num(snapshot.row["rpm"] / now["rpm"], nan=1)
+        reach = (
+            (HARMONICS + 0.3)
+            * top
+            * np.nan_to_num(snapshot.row["rpm_used"] / now["rpm_used"], nan=1)
+        )
         band = envelope_band(snapshot.fs)
         found = envelope_spectrum(snapshot.samples, fs=snapshot.fs, band=band, max_frequency=reach)
         _draw_orders(ax, snapshot, *found)
@@ -322,7 +326,7 @@ def _spectra(snapshots: list[_Snapshot], lead: str) -> Figure:
         amplitudes = np.sqrt((amplitude_spectrum(windows(snapshot.samples, length)) ** 2).mean(0))
         hertz = np.arange(len(amplitudes)) * snapshot.fs / length
         if lead == "velocity_rms":
-            shown = hertz <= (_SHAFT_ORDERS * np.nan_to_num(snapshot.row["rpm"]) / 60 or 1000)
+            shown = hertz <= (_SHAFT_ORDERS * np.nan_to_num(snapshot.row["rpm_used"]) / 60 or 1000)
             _draw_orders(ax, snapshot, hertz[shown], amplitudes[shown])
         else:
             ax.plot(hertz[1:], amplitudes[1:], color=snapshot.colour, lw=0.8, label=snapshot.label)

@@ -11,6 +11,7 @@ from fastfeat.ranking import Ranking
 from fastfeat.report.diagnosis import diagnosis_panels
 from fastfeat.report.style import figure_style
 from fastfeat.report.template import RankedRow, write_page
+from fastfeat.verdicts import NOT_VIBRATION, STANDS
 
 STATES = {
     "inner": ("inner race", "red"),
@@ -48,9 +49,10 @@ def write_diagnosis(ranking: Ranking, path: PathLike, *, title: str = "Bearing d
     for signal, name, shared in zip(ranking.table.to_dict("records"), names, several, strict=True):
         source = f"{name}, channel {signal['channel']}" if shared else name
         place, (state, tone) = _place(signal), STATES[signal["verdict"]]
-        flags = signal.get("flags")
-        doubt = f" Check the recording: {flags}." if pd.notna(flags) and flags else ""
-        reason = signal["reason"] + doubt.replace("+", ", ").replace("_", " ")
+        reason, flags = signal["reason"], signal["flags"].replace("+", ", ").replace("_", " ")
+        if reason in (STANDS, NOT_VIBRATION):
+            state, tone = "not judged", "grey"
+        reason += f" The recording is flagged: {flags}." * bool(flags)
         rows.append(RankedRow(place or source, state, tone, reason, detail=source * bool(place)))
     for number, (row, found) in enumerate(zip(rows, ranking.diagnoses, strict=False)):
         with figure_style():

@@ -21,6 +21,7 @@ def test_a_fault_is_named_at_its_bearing_and_heard_at_the_next(fault, error):
     result = ff.monitor(run(fault).assign(rpm=1480 * error))
     assert states(result) == {"drive end": "danger", "free end": "hears"}
     assert result.status["source"][1] == "drive end"
+    assert result.trends["rpm_used"].median() == pytest.approx(1480, rel=0.005)
     alarms = result.alarms
     assert set(alarms["point"]) == {"drive end"}
     assert alarms[["fault", "level"]].dropna().to_numpy().tolist() == [
@@ -170,6 +171,24 @@ def test_another_speed_raises_no_alarm_and_hides_no_fault(speeds):
     assert set(alarms["fault"].dropna()) == {"inner"}
     assert alarms["raised"][0] > day(48)
     assert alarms["cleared"].isna().all()
+
+
+@pytest.mark.parametrize("how", ["range", "tachometer"])
+def test_the_speed_may_come_from_a_range_or_a_tachometer(how):
+    speeds = np.array([1100, 1800] * 40)
+    recordings = alone("inner", rpm=tuple(speeds), duration=1).drop(columns="rpm")
+    options = {"rpm": (1000, 1900)}
+    if how == "tachometer":
+        pulses = np.sin(2 * np.pi * np.outer(speeds / 60, np.arange(12_000) / 12_000)) > 0.9
+        recordings["signal"] = list(np.stack([np.stack(recordings["signal"]), pulses], axis=1))
+        options = {"tachometer": 1}
+    result = ff.monitor(recordings, **options)
+    assert np.median(np.abs(result.trends["rpm_used"] / speeds - 1)) < 0.005
+    assert set(result.alarms["fault"].dropna()) == {"inner"}
+    assert result.alarms["raised"][0] > day(48)
+    # Each speed has its own baseline, and the vibration grows with its square.
+    slow, fast = result.trends["steady_rms_baseline"].to_numpy().reshape(-1, 2)[30]
+    assert fast / slow == pytest.approx((1800 / 1100) ** 2, rel=0.15)
 
 
 @pytest.mark.parametrize("rpm", [1800, 2400])

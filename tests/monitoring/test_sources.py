@@ -1,9 +1,7 @@
 """What monitoring reads: patterns, manifests, tables and a growing folder."""
 
 import json
-import re
 import shutil
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ import pytest
 import fastfeat as ff
 from fastfeat.cli import main
 from tests.monitoring.runs import alone, day, levels, run
+from tests.report.pages import Page
 
 KNOWN = ["--fs", "12000", "--rpm", "1480", "--geometry", "6205", "--unit", "g"]
 
@@ -105,6 +104,12 @@ def test_channels_that_are_named_after_their_files_make_one_trend():
     assert ff.monitor(recordings).status["fault"][0] == "outer"
 
 
+def test_channels_that_are_not_vibration_are_left_out():
+    recordings = run().assign(channel=["acc", "Motor current"] * 80).drop(columns="point")
+    with pytest.warns(UserWarning, match="not vibration: Motor current"):
+        assert ff.monitor(recordings).status["point"].tolist() == ["acc"]
+
+
 def test_what_cannot_be_put_in_order_is_refused():
     recordings = run(n_snapshots=5)
     with pytest.raises(ValueError, match="needs the time"):
@@ -123,27 +128,12 @@ def test_what_cannot_be_put_in_order_is_refused():
         ff.monitor(recordings.assign(time=recordings["time"][1:]))
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = [], [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if re.search("href|src", name)]
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_the_page_is_offline_worst_first_and_keeps_names_as_text(tmp_path):
     name = '<script>alert("$x$")</script>'
     recordings = run().replace({"point": {"drive end": name}}).assign(machine="<img src=a>")
     ff.report.write_monitoring(ff.monitor(recordings[::-1]), tmp_path / "a.html")
     page = Page(tmp_path / "a.html")
-    assert not {"script", "img", "link", "iframe"} & set(page.tags)
-    assert all(link.startswith("#") for link in page.links)
+    assert page.is_offline
     assert page.text.index(name) < page.text.index("free end")
     for words in ("Damage to the outer race", "Impacts on the outer race (g)", "Envelope spectrum"):
         assert words in page.text

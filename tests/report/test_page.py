@@ -1,7 +1,6 @@
 import re
 import warnings
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -9,20 +8,7 @@ import pytest
 
 import fastfeat as ff
 from bench.toy import toy_table
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
-        self.attributes += attrs
-
-    def handle_data(self, data):
-        self.text += data
+from tests.report.pages import Page
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +24,7 @@ def test_the_report_is_one_offline_page_with_every_part(result, tmp_path):
     ff.report.write_report(result, tmp_path / "r.html", others=[rival])
     page = Page(tmp_path / "r.html")
     assert page.tags.count("svg") == 9
-    assert not {"script", "link", "img", "iframe"} & set(page.tags)
-    assert all(v.startswith("#") for name, v in page.attributes if name.endswith(("href", "src")))
+    assert page.is_offline
     for expected in (
         f"{result.macro_auroc.mean():.3f} ± {result.macro_auroc.std():.3f}",
         f"{rival.macro_auroc.mean():.3f}",

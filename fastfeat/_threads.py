@@ -6,14 +6,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeVar
 
 import numpy as np
 
 Progress = Callable[[int, int], None]
 """Called with the work done and its total."""
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 _worker = threading.local()
 
@@ -24,7 +21,7 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = os.process_cpu_count() or 1
     if n_jobs is not None:
         return max(1, cpus + 1 + int(n_jobs))
     cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()

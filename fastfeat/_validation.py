@@ -3,11 +3,9 @@
 import math
 import numbers
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Choice = TypeVar("Choice")
 
 
 def check_positive(name: str, value: float) -> float:

@@ -24,7 +24,7 @@ def text(path):
 
 
 def examples(page):
-    return "\n".join(code for not_run, code in BLOCK.findall(text(page)) if not not_run)
+    return [code for not_run, code in BLOCK.findall(text(page)) if not not_run]
 
 
 def runs_examples(source):
@@ -35,11 +35,15 @@ def runs_examples(source):
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
 def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
-    if re.search(r"torch|GRU|WDCNN", examples(page)):
+    if re.search(r"torch|GRU|WDCNN", "".join(examples(page))):
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
-    Path("page.py").write_text(examples(page), encoding="utf-8")
-    runpy.run_path("page.py", run_name="__main__")
+    # An example with a main guard is a script of its own, which its worker processes import again.
+    scripts = [code for code in examples(page) if "__main__" in code]
+    session = "\n".join(code for code in examples(page) if code not in scripts)
+    for number, code in enumerate([session, *scripts]):
+        Path(f"page{number}.py").write_text(code, encoding="utf-8")
+        runpy.run_path(f"page{number}.py", run_name="__main__")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from sklearn.model_selection import (
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from fastfeat._threads import Progress, Value, native_threads, thread_count
+from fastfeat._threads import Progress, native_threads, thread_count
 from fastfeat.evaluation.data import LabelledWindows, RowGroups
 from fastfeat.evaluation.metrics import label_aurocs
 from fastfeat.evaluation.splitters import BearingSplit, Splitter
@@ -41,7 +41,7 @@ MIN_PARALLEL_WORK = 10**6
 OVERHEAD_ROWS = 1000
 
 
-def run_fits(
+def run_fits[Value](
     jobs: Sequence[Callable[[], Value]],
     data: LabelledWindows,
     estimator: Any,

@@ -3,7 +3,6 @@
 import itertools
 import math
 import numbers
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -438,13 +437,18 @@ def _groups_of(X: Any, y: Any, groups: Any) -> RowGroups:
     found = RowGroups.of(table, y)
     if blank := np.count_nonzero(found.of_row < 0):
         raise ValueError(f"{blank} rows have no bearing or no label: fill them in, or drop them")
-    if {"DE-healthy", "FE-healthy"} & set(found.bearings) and "path" not in table:
-        warnings.warn(
+    if not any(name in table for name in RECORDING_COLUMNS) and _spans_cwru(found.bearings):
+        raise ValueError(
             "each CWRU recording holds two bearings, and bearing names alone cannot keep its "
-            "channels on one side: pass groups=table",
-            stacklevel=3,
+            "channels on one side: pass groups=table"
         )
     return found
+
+
+def _spans_cwru(bearings: list[str]) -> bool:
+    """Whether they include one end's healthy bearing and a bearing of the rig's other end."""
+    ends = {name.partition("-")[0] for name in bearings}
+    return {"DE", "FE"} <= ends and not {"DE-healthy", "FE-healthy"}.isdisjoint(bearings)
 
 
 def _by_window(groups: RowGroups, rng: np.random.Generator) -> Split:

@@ -146,10 +146,15 @@ def test_channels_of_one_recording_stay_on_one_side_and_the_cost_is_told():
     assert f"{np.mean(left_out):.0f} per split" in str(result)
 
 
-def test_cwru_bearings_without_their_recordings_get_a_warning():
+def test_cwru_bearings_without_their_recordings_are_refused_where_they_could_leak():
+    def split(table):
+        return next(ff.BearingSplit().split(table[["x__ball"]], table["label"], table["bearing"]))
+
     table = cwru_like()
-    with pytest.warns(UserWarning, match="groups=table"):
-        next(ff.BearingSplit().split(table[["x__ball"]], table["label"], table["bearing"]))
+    with pytest.raises(ValueError, match="groups=table"):
+        split(table)
+    faulty = table[table["label"] != "healthy"].reset_index(drop=True)
+    assert not shared(faulty, "path", *split(faulty))
 
 
 def test_bearings_that_share_their_only_recording_are_refused():

@@ -12,10 +12,10 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2  # With no budgets for its compiler, the gate compares with the parent.
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: sudo apt-get update && sudo apt-get install -y valgrind
@@ -24,7 +24,7 @@ jobs:
       - run: ci/lint
       - run: ci/perf
       - run: ci/package
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: perf
@@ -36,8 +36,8 @@ jobs:
       matrix:
         script: [ci/sanitize, ci/portable]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: pip install -e ".[test]"

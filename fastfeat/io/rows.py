@@ -1,4 +1,4 @@
-"""Parse the rows of a text table with pyarrow. A small file of short numbers takes a shortcut."""
+"""Parse the rows of a text table with pyarrow. Rows of short, bare numbers take a shortcut."""
 
 import functools
 import re
@@ -62,9 +62,12 @@ def parse_rows(text: str, start: int, layout: Layout, width: int) -> Rows:
     threads = thread_count(None) if threading.current_thread() is threading.main_thread() else 1
     if end_of_piece(text, start) < len(text):
         table, asides = _pieces(text, start, layout, width, threads)
-    elif rows := _short_numbers(piece := text[start:], start, layout, width):
-        return rows
     else:
+        piece = text[start:]
+        end = end_of_rows(piece, layout)
+        if (columns := _short_numbers(piece, end, layout, width)) is not None:
+            count = columns.shape[1]
+            return Rows(count, dict(enumerate(columns)), {}, _footer(piece, end, start, count))
         table, asides = _piece(piece, start, True, layout, width, threads)
     texts = dict(enumerate(table.columns))
     numbers = {at: as_samples(texts.pop(at)) for at, kind in enumerate(layout.kinds) if kind == "n"}
@@ -77,7 +80,8 @@ def end_of_piece(text: str, start: int) -> int:
     return line.end() if line else len(text)
 
 
-def _short_numbers(text: str, offset: int, layout: Layout, width: int) -> Rows | None:
+def _short_numbers(text: str, end: int, layout: Layout, width: int) -> np.ndarray | None:
+    """The columns of ``text[:end]``, if it holds nothing but short, bare numbers."""
     n_columns = len(layout.kinds)
     if (
         layout.kinds.strip("n")
@@ -85,12 +89,10 @@ def _short_numbers(text: str, offset: int, layout: Layout, width: int) -> Rows |
         or width > n_columns + (layout.separator == SPACES)
     ):
         return None
-    data, end = text.encode(), end_of_rows(text, layout)
+    data = text.encode()
     out = np.empty((n_columns, end // (2 * n_columns) + 1))
     count = _kernels.delimited.parse(data, end, ord(layout.separator), ord(layout.decimal), out)
-    if count <= 0:
-        return None
-    return Rows(count, dict(enumerate(out[:, :count])), {}, _footer(text, end, offset, count))
+    return out[:, :count] if count > 0 else None
 
 
 def _long_rows(text: str, layout: Layout) -> Rows | None:
@@ -110,7 +112,11 @@ def _pieces(
     text: str, start: int, layout: Layout, width: int, threads: int
 ) -> tuple[pa.Table, list[Aside]]:
     def parse(ends: tuple[int, int]) -> tuple[pa.Table, list[Aside]]:
-        return _piece(text[slice(*ends)], ends[0], ends[1] == len(text), layout, width)
+        piece, last = text[slice(*ends)], ends[1] == len(text)
+        if last or (columns := _short_numbers(piece, len(piece), layout, width)) is None:
+            return _piece(piece, ends[0], last, layout, width)
+        blank = [pa.nulls(columns.shape[1], pa.string())] * (width - len(columns))
+        return pa.table([*columns.copy(), *blank], names=list(map(str, range(width)))), []
 
     cuts = [start]
     while cuts[-1] < len(text):

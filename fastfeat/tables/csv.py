@@ -85,7 +85,7 @@ def _read_as_saved(path: PathLike) -> pa.Table:
     table = sheet.read_sheet(path, ("bearing", "label", "path", "recording", "start", "flags"))
     numeric = feature_columns(table) + [name for name in ("fs", "rpm", "start") if name in table]
     for name in numeric:
-        if table.attrs.get("separator") == ",":
+        if table.attrs["decimal_point"]:
             with suppress(pa.ArrowInvalid):  # The quick way. Odd cells are left to `numbers`.
                 table[name] = pa.array(table[name]).cast(pa.float64()).to_numpy(False)
         table[name] = sheet.numbers(table[name])

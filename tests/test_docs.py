@@ -41,9 +41,11 @@ def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     # An example with a main guard is a script of its own, which its worker processes import again.
     scripts = [code for code in examples(page) if "__main__" in code]
     session = "\n".join(code for code in examples(page) if code not in scripts)
-    for number, code in enumerate([session, *scripts]):
-        Path(f"page{number}.py").write_text(code, encoding="utf-8")
-        runpy.run_path(f"page{number}.py", run_name="__main__")
+    Path("page.py").write_text(session, encoding="utf-8")
+    runpy.run_path("page.py", run_name="__main__")
+    for code in scripts:
+        Path("script.py").write_text(code, encoding="utf-8")
+        subprocess.run([sys.executable, "script.py"], check=True)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import root
 from scipy.special import expit, log_expit, softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -115,15 +116,13 @@ def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return standard, mean, scale
 
 
-def _solve(
-    X: np.ndarray, y: np.ndarray, C: float, sample_weight: np.ndarray | None = None
-) -> tuple[np.ndarray, float]:
+def _solve(X: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float]:
     """The weights and the intercept."""
     small = X.shape[1] <= NEWTON_MAX_COLUMNS and X.size <= NEWTON_MAX_VALUES
     method, tolerance = ("newton-cholesky", 1e-6) if small else ("lbfgs", 1e-5)
     solver = LogisticRegression(alpha=1 / C, solver=method, tol=tolerance, max_iter=5000)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        solver.fit(X, y, sample_weight)
+        solver.fit(X, y)
     return solver.coef_[0], solver.intercept_[0]
 
 
@@ -133,7 +132,13 @@ def _calibrate(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.nd
     # Platt's targets, just inside 0 and 1, keep the slope finite where classes do not overlap.
     soft = np.where(y, (n_positive + 1) / (n_positive + 2), 1 / (len(y) - n_positive + 2))
     scores, mean, scale = _standardise((X @ weights)[:, None])
-    # A soft target is a positive and a negative row that share one unit of weight.
-    twice = np.tile(scores, (2, 1)), np.repeat([True, False], len(y))
-    slope, intercept = _solve(*twice, CALIBRATION_C, np.append(soft, 1 - soft))
-    return weights * slope / scale, intercept - slope[0] * mean[0] / scale[0]
+    design, penalty = np.column_stack([scores, np.ones(len(y))]), np.diag([1 / CALIBRATION_C, 0])
+
+    def gradient_and_hessian(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        chance = expit(design @ line)
+        curvature = design.T * (chance * (1 - chance))
+        return (chance - soft) @ design + penalty @ line, curvature @ design + penalty
+
+    # With two unknowns, scikit-learn's checks would take ten times as long as this.
+    slope, intercept = root(gradient_and_hessian, [0.0, 0.0], jac=True, method="lm").x
+    return weights * slope / scale, intercept - slope * mean[0] / scale[0]

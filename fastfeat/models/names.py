@@ -159,9 +159,11 @@ def is_network(model: Any) -> bool:
 
 def relative_cost(estimator: Any) -> int:
     """About how many logistic regressions could be fitted in the time of one fit of this."""
-    kind = type(last_step(estimator)[1])
-    name = f"{kind.__module__}.{kind.__name__}"
-    return next((cost for start, cost in COSTS.items() if name.startswith(start)), USUAL_COST)
+    lineage = [f"{kind.__module__}.{kind.__name__}" for kind in type(last_step(estimator)[1]).mro()]
+    # A subclass of one of ours costs as much. Another library's may only share a mixin.
+    names = [lineage[0], *(name for name in lineage if name.startswith("fastfeat."))]
+    known = (cost for name in names for start, cost in COSTS.items() if name.startswith(start))
+    return next(known, USUAL_COST)
 
 
 def _takes_channels(part: Any) -> bool:

@@ -189,7 +189,7 @@ def simulated():
 
 def without_fault_features(table, rows):
     table = table.copy()
-    table.loc[rows, table.filter(like="faults__").columns] = np.nan
+    table.loc[rows, table.filter(regex="faults__|evidence__").columns] = np.nan
     return table
 
 

@@ -243,6 +243,11 @@ def test_memory_does_not_grow_with_the_number_of_splits():
     assert peaks[1] < 3 * table.filter(like="__").memory_usage().sum()
 
 
+def test_the_default_model_counts_as_quick_so_its_ladder_has_every_split():
+    table = ff.extract(ff.datasets.simulated(n_bearings=3, duration=2))
+    assert len(ff.evaluate(table, n_splits=22, ladder=True).ladder) == 22
+
+
 def test_the_default_model_reads_the_users_own_columns_and_says_what_it_read():
     table = ff.extract(ff.datasets.simulated(n_bearings=3, duration=1, severity=(0.01, 0.02)))
     noise = np.random.default_rng(0).normal(0, 0.01, len(table))
@@ -250,7 +255,7 @@ def test_the_default_model_reads_the_users_own_columns_and_says_what_it_read():
     plain, result = (ff.evaluate(rows, n_splits=5) for rows in (table, table.assign(**own)))
     assert result.columns == [*plain.columns, *own]
     assert result.macro_auroc.mean() > plain.macro_auroc.mean() + 0.2
-    assert re.search("Columns read: .*faults, mine__inner, mine__outer, mine__ball", str(result))
+    assert re.search("Columns read: .*, mine__inner, mine__outer, mine__ball", str(result))
     assert "leaves out 13 of stats" in str(result)
 
 

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -57,6 +59,18 @@ def test_calibration_keeps_the_ranking_and_recovers_the_true_odds():
     assert (calibrated.coef_[0, 0], calibrated.intercept_[0]) == pytest.approx(
         (2, np.log(0.25) - 2), abs=0.2
     )
+
+
+@pytest.mark.parametrize("gap", [0.5, 1e6])
+@pytest.mark.parametrize("n_positive", [1, 500])
+def test_calibration_equals_scikit_learns(gap, n_positive):
+    y = np.arange(1000) < n_positive
+    X = (np.random.default_rng(0).normal(size=1000) + gap * y)[:, None]
+    plain = FrozenEstimator(Logistic().fit(X, y))
+    rows = np.arange(1000)
+    expected = CalibratedClassifierCV(plain, cv=[(rows, rows)]).fit(X, y).predict_proba(X)
+    found = Logistic(calibrate=True).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
 @parametrize_with_checks([Logistic(), Logistic(calibrate=True)])

@@ -28,6 +28,8 @@ FLOOR_SHARE = 0.5
 CLEAR_SCORE = 3.0
 # Sound bearings stay below this. Such lines count even where a gear's tones hide their amplitude.
 FAULTY_SCORE = 4.0
+# With a machine class, a velocity that has grown by less than this share of zone C's is no matter.
+ZONE_SHARE = 0.25
 # This far above the warning limit, a level counts even if it looks like load.
 BEYOND_LOAD = 2.0
 
@@ -40,7 +42,7 @@ _ENOUGH_SNAPSHOTS = 48
 _SAME_SPEED, _SAME_SPEED_FOR_LINES = 1.12, 1.5
 # The noise floor of a machine that stands is lower by at least this factor. A step up by the second
 # factor is a start whatever came before, and by the first if that was a sensor's flat noise.
-_STOP, _START = 5, 30
+STOP, START = 5, 30
 # Damage never takes the shaft's tone away. If that falls by this factor, the speed has changed.
 _MOVED = 3
 # A sensor has failed if its drift is this share of the RMS, and more than any RMS at first.
@@ -157,7 +159,7 @@ class _Judge:
                 running = self._running(alike)
                 self._learn_and_judge(running[condition[running] != STOPPED], _FAULTS)
             # A standby machine may stand for most of the snapshots after its start too.
-            stops = self.silent[later] & (self.floor[later] < self.floor[later[:1]] / _STOP)
+            stops = self.silent[later] & (self.floor[later] < self.floor[later[:1]] / STOP)
             condition[later[stops]] = STOPPED
             rows = later[~stops]
 
@@ -169,10 +171,10 @@ class _Judge:
     def _first_start(self, rows: np.ndarray) -> int:
         """Where it turns out that the machine has only stood so far, or else the end."""
         rise, n = self.floor[rows] / self._running_floor(rows), max(1, self.persistence - 1)
-        if not (rise > _STOP).any():
+        if not (rise > STOP).any():
             return len(rows)
         stood = self.silent[rows] & (np.mean(self.silent[rows[: self.first_size]]) > 0.5)
-        loud = rise > np.where(stood[: self.first_size].any() & ~stood, _STOP, _START)
+        loud = rise > np.where(stood[: self.first_size].any() & ~stood, STOP, START)
         scores = self.values[rows, _SCORES]
         # With no geometry, any impacts may be a fault's.
         faults = np.fmax.reduce(scores[:, _FAULTS], axis=1)
@@ -201,7 +203,7 @@ class _Judge:
         return [rows[~moved], rows[moved]] if moved.any() else [rows]
 
     def _running(self, rows: np.ndarray) -> np.ndarray:
-        loud = self.floor[rows] >= self._running_floor(rows) / _STOP
+        loud = self.floor[rows] >= self._running_floor(rows) / STOP
         return rows[loud | self._shows_a_fault(rows, FAULTY_SCORE)]
 
     def _shows_a_fault(self, rows: np.ndarray, score: float) -> np.ndarray:
@@ -265,9 +267,14 @@ class _Baseline:
         progress[:, LINES] = self._of_lines(values, progress[:, LINES], beyond_load[:, LINES])
 
         if (zoned := np.isfinite(zones[:, 0])).any():
-            warning[zoned, VELOCITY], danger[zoned, VELOCITY] = zones[zoned, 1:].T
-            # An alarm holds down to a half: here that is 10% below the limit.
-            progress[zoned, VELOCITY] = 1 + 5 * (values[zoned, VELOCITY] - np.log(zones[zoned, 1]))
+            usual, velocity = expected[zoned, VELOCITY], values[zoned, VELOCITY]
+            zone_c, danger[zoned, VELOCITY] = zones[zoned, 1:].T
+            changed = np.maximum(warning[zoned, VELOCITY], np.exp(usual) + ZONE_SHARE * zone_c)
+            warning[zoned, VELOCITY] = np.fmin(changed, zone_c)
+            # An alarm holds down to a half: for the zone that is 10% below its limit.
+            in_zone = 1 + 5 * (velocity - np.log(zone_c))
+            grown = (velocity - usual) / (np.log(changed) - usual)
+            progress[zoned, VELOCITY] = np.fmax(in_zone, grown)
         return np.exp(expected), warning, danger, progress
 
     def _of_lines(

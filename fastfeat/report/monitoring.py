@@ -14,7 +14,7 @@ from fastfeat.errors import FILE_ERRORS, abbreviate, cause_of
 from fastfeat.extraction.raw import read_windows
 from fastfeat.features.levels import HARMONICS, SERIES, amplitude_spectrum, envelope_band
 from fastfeat.manifest.names import name_key
-from fastfeat.monitoring.baseline import CLEAR_SCORE
+from fastfeat.monitoring.baseline import CLEAR_SCORE, STOP
 from fastfeat.monitoring.result import PARTS, STATES, Monitoring, full_name, time_text
 from fastfeat.report.diagnosis import COLOURS
 from fastfeat.report.style import GREY, Figure, compact_legend, figure_style, panel, thinned
@@ -84,7 +84,7 @@ def write_monitoring(
     >>> write_monitoring(ff.monitor(ff.datasets.simulated_run(n_snapshots=30)), "plant.html")
     """
     check_overwrite(path, HTML)
-    status, trends = result.status, result.trends
+    status, trends = result.status, _with_early_stops(result.trends)
     drawn = _chosen(status, points)
     places: dict[Any, Any] = trends.groupby(["machine", "point"], dropna=False).indices
     rows_of = {(str(machine), point): rows for (machine, point), rows in places.items()}
@@ -129,6 +129,14 @@ def write_monitoring(
         first=time_text(trends["time"].min()),
         last=time_text(trends["time"].max()),
     )
+
+
+def _with_early_stops(trends: pd.DataFrame) -> pd.DataFrame:
+    """Stops before the first baseline show only in hindsight, and would squash the charts."""
+    silent = (trends["state"] == "learning") & (trends["running"] == 0)
+    usual = trends.groupby(["machine", "point", "channel"], dropna=False)["steady_rms_baseline"]
+    stood = silent & (trends["steady_rms"] < usual.bfill() / STOP)
+    return trends.assign(state=trends["state"].mask(stood, "stopped"))
 
 
 def _are_channels(trends: pd.DataFrame) -> bool:
@@ -285,8 +293,9 @@ def _envelopes(snapshots: list[_Snapshot], geometry: Any, lead: str) -> Figure:
     now = snapshots[-1].row
     shaft = now["rpm_used"] / 60
     orders = as_geometry(geometry).orders if pd.notna(geometry) and shaft > 0 else {}
-    caption = "Evenly spaced peaks are repeating impacts."
-    caption += " The marks show which part makes them." * bool(orders)
+    caption = (
+        "Damage shows as evenly spaced peaks" + ", under its part's marks" * bool(orders) + "."
+    )
     figure, ax = panel("Envelope spectrum" + _unit(now), caption)
     if lead in orders and now[f"{lead}_score"] >= CLEAR_SCORE:
         # The marks go where the lines were found, since the signal may not show the speed.

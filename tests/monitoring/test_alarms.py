@@ -291,12 +291,15 @@ def test_unbalance_alarms_by_its_velocity_and_by_its_zone():
     assert ff.monitor(recordings).alarms["indicator"][0] == "velocity_rms"
     # 0.12 g at 24.7 Hz is 5.4 mm/s.
     for machine_class, zone, state in [
-        ("large flexible", "B", "normal"),
+        ("large flexible", "B", "warning"),
         ("large rigid", "C", "warning"),
         ("Group 2, rigid", "D", "danger"),
     ]:
         status = ff.monitor(recordings.assign(machine_class=machine_class)).status
         assert (status["zone"][0], status["state"][0]) == (zone, state)
+    slight = changed(smooth, range(50, 80), lambda x, rng: 0.8 * x + 0.2 * unbalance(x, rng))
+    assert not ff.monitor(slight).alarms.empty
+    assert ff.monitor(slight, machine_class="large flexible").alarms.empty
 
 
 @functools.cache

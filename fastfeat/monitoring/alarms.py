@@ -30,6 +30,8 @@ OWN, SHARED = -1, -2
 
 # Where nothing says that the channels of a file are on one machine, a source must lead by this.
 _CLEAR_LEAD = 2.0
+# A point's share of a source's lines varies, but this many times its least is a fault of its own.
+_OUTGROWN = 10.0
 # Series are the same if their frequencies, or one and twice the other, are this near.
 _SAME_LINES = 0.02
 # Two points may well be on one bearing.
@@ -73,12 +75,12 @@ def find_sources(snapshots: pd.DataFrame, compared: Comparison) -> np.ndarray:
     machines = snapshots["group"].where(compared.condition >= LEARNING)
     sources[_is_shared(snapshots, compared, machines), RMS] = SHARED
     rows_of: dict[Any, Any] = machines.groupby(machines).indices
+    loudest, loudest_at = np.zeros(len(places)), np.full(len(places), OWN)
     for machine, rows in rows_of.items():
-        listeners = rows[high[rows]]
-        if not len(listeners):
+        if not high[rows].any():
             continue
-        # The strongest point of each series when a listener was recorded, by the latest snapshots.
-        times, when = np.unique(moments[listeners], return_inverse=True)
+        # The strongest point of each series when each was recorded, by the latest snapshots.
+        times, when = np.unique(moments[rows], return_inverse=True)
         best, where = np.zeros((len(times), RMS + 1)), np.zeros((len(times), RMS + 1), int)
         for own in np.split(rows, np.flatnonzero(np.diff(sensors[rows])) + 1):
             if strength[own].any():
@@ -86,6 +88,9 @@ def find_sources(snapshots: pd.DataFrame, compared: Comparison) -> np.ndarray:
                 theirs = np.where(latest[:, np.newaxis] >= 0, strength[own[latest]], 0)
                 where = np.where(theirs > best, own[latest, np.newaxis], where)
                 best = np.maximum(theirs, best)
+        lead = np.arange(len(times)), best[:, LINES].argmax(axis=1)
+        loudest[rows], loudest_at[rows] = best[lead][when], places[where[lead]][when]
+        when, listeners = when[high[rows]], rows[high[rows]]
         best, where = best[when] / (_CLEAR_LEAD if machine == UNSTATED else 1), where[when]
         other = (places[where] != places[listeners, np.newaxis]) & (best > 0)
         for series in range(len(SERIES)):
@@ -99,7 +104,18 @@ def find_sources(snapshots: pd.DataFrame, compared: Comparison) -> np.ndarray:
             )
         heard = other[:, RMS] & (best[:, RMS] > growth[listeners, RMS])
         sources[listeners[heard], RMS:] = places[where[heard, RMS], np.newaxis]
+    outgrown = _has_outgrown(snapshots, loudest, loudest_at)[:, np.newaxis]
+    sources[:, LINES][outgrown & (sources[:, LINES] == loudest_at[:, np.newaxis])] = OWN
     return sources
+
+
+def _has_outgrown(snapshots: pd.DataFrame, loudest: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Where a point shows far more of its machine's loudest lines than once reached it."""
+    share = snapshots[list(SERIES)].max(axis=1) / np.where(loudest > 0, loudest, np.nan)
+    # Of two snapshots in a row, so that one odd snapshot of the source does not set it.
+    twice = np.maximum(share, share.groupby(snapshots["sensor"]).shift())
+    least = pd.Series(twice).groupby([snapshots["sensor"], snapshots["life"], at]).cummin()
+    return (share > _OUTGROWN * least).to_numpy()
 
 
 def _is_shared(snapshots: pd.DataFrame, compared: Comparison, machines: pd.Series) -> np.ndarray:

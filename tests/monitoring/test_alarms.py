@@ -53,6 +53,16 @@ def test_two_different_faults_on_one_machine_both_alarm():
     assert status["fault"].to_dict() == {"A": "outer", "B": "inner"}
 
 
+@pytest.mark.parametrize("unnamed", [[], ["machine", "point"]])
+def test_a_second_fault_of_the_same_kind_is_not_put_down_to_the_first(unnamed):
+    first, second = alone("outer", onset=0.3), alone("outer", onset=0.8, seed=1)
+    first["signal"] *= 5 * second["signal"][79].std() / first["signal"][79].std()
+    first = changed(first, range(55, 80), lambda x, rng: first["signal"][79])
+    both = pd.concat([first.assign(channel="A"), second.assign(channel="B", point="B")])
+    status = ff.monitor(both.drop(columns=unnamed)).status.set_index("point")
+    assert status["fault"].to_dict() == {"A": "outer", "B": "outer"}
+
+
 def test_points_on_a_route_hear_each_other_though_recorded_in_turn():
     recordings = run()
     recordings.loc[recordings["point"] == "drive end", "time"] += pd.Timedelta(minutes=10)

@@ -131,6 +131,8 @@ def _parsed(texts: pd.Series, utc: bool = False) -> pd.Series:
 def _iso(parts: dict[str, str], order: str) -> str | None:
     """The time in ISO 8601, if its date can be read in this order."""
     fields = [parts["a"], parts["b"], parts["c"]]
+    if re.fullmatch(r"\d{4}", parts["a"]):  # This can stand among dates in any other order.
+        order = "ymd"
     if packed := parts["packed"]:
         cut = 4 if order == "ymd" else 2
         fields = [packed[:cut], packed[cut : cut + 2], packed[cut + 2 :]]

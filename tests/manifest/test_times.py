@@ -121,7 +121,14 @@ def test_a_column_that_holds_no_times_is_carried_along():
     assert ff.extract(recordings, fs=100)["time"].tolist() == ["morning", "2024-01-02"]
 
 
-@pytest.mark.parametrize("names", [["2004.02.16", "2004.02.17", "2004.02.18"], ["08", "09", "10"]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2004.02.16", "2004.02.17", "2004.02.18"],
+        ["16.02.2004", "17.02.2004", "01.03.2004"],
+        ["08", "09", "10"],
+    ],
+)
 def test_a_folder_that_holds_times_as_text_resumes(tmp_path, monkeypatch, names):
     pattern, out = f"{tmp_path}/{{time}}.npy", tmp_path / ".table"
     for name in names[:2]:

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint64_t
 
 from fastfeat._kernels.simd cimport (
-    LANES, bits, count_bits, equal, greater, indices, lane_numbers, load, lowest_bit, mask, pick,
+    LANES, bits, count_bits, equal, greater_64, indices, lane_numbers, load, lowest_bit, mask, pick,
     splat, store, to_pick, vector,
 )
 
@@ -87,15 +87,6 @@ cdef inline void extend_to_end(
     y[end] = max(y[end], line) if (end % 2 == 0) == knots.even_is_upper else min(y[end], line)
 
 
-cdef inline uint64_t compare_word(const double* a, const double* b) noexcept nogil:
-    """Bit i says whether a[i] > b[i]."""
-    cdef uint64_t word = 0
-    cdef int i
-    for i in range(WORD // LANES):
-        word |= bits(greater(load(a + i * LANES), load(b + i * LANES))) << (i * LANES)
-    return word
-
-
 cdef inline uint64_t changes(uint64_t word, uint64_t* before, Py_ssize_t count) noexcept nogil:
     """Which of a word's first `count` bits differ from the bit before them."""
     cdef uint64_t changed = word ^ (word << 1 | before[0])
@@ -130,7 +121,7 @@ cdef inline void mark_turns(const double* x, Py_ssize_t n, Knots* knots) noexcep
     cdef Py_ssize_t start = 0, count = 2
     knots.even_is_upper = rising
     while start < n - 1:
-        turns[0] = changes(compare_word(x + start + 1, x + start), &rising, n - 1 - start)
+        turns[0] = changes(greater_64(x + start + 1, x + start), &rising, n - 1 - start)
         count += count_bits(turns[0])
         turns += 1
         start += WORD
@@ -221,7 +212,7 @@ cdef inline Py_ssize_t count_zero_crossings(const double* x, Py_ssize_t n) noexc
     cdef mask ties = no_ties()
     i = 0
     while i < n:
-        count += count_bits(changes(compare_word(x + i, zeros), &positive, n - i))
+        count += count_bits(changes(greater_64(x + i, zeros), &positive, n - i))
         for j in range(WORD // LANES):
             ties |= equal(load(x + i + j * LANES), splat(0))
         i += WORD

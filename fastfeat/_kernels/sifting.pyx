@@ -102,17 +102,18 @@ cdef class Sifter:
         cdef Knots* knots = &self.knots
         cdef Stability stability = Stability(-1, -1, -1, 0, False)
         cdef Py_ssize_t round
-        cdef double* sifted
+        cdef double* out = self.buffers[0]
+        cdef double* spare = self.buffers[1]
         for round in range(self.n_sifts):
             find_knots(x, self.n, knots)
             if self.s_number and has_settled(&stability, x, self.n, knots, self.s_number):
                 break
-            sifted = self.buffers[round % 2]
             average_envelopes(knots, solve_splines(knots, self.system), self.pieces)
-            subtract_mean_envelope(x, self.n, knots, self.pieces, sifted)
-            if knots.count == 4 and is_rounding_error(sifted, self.n, x[0], x[self.n - 1]):
-                return <double*>memset(sifted, 0, self.n * sizeof(double))
-            x = sifted
+            x = subtract_mean_envelope(x, self.n, knots, self.pieces, out, spare)
+            if x == spare:
+                out, spare = spare, out
+            if knots.count == 4 and is_rounding_error(x, self.n, knots.value[0], knots.value[3]):
+                return <double*>memset(x, 0, self.n * sizeof(double))
 
             self.unchecked += self.n
             if self.unchecked >= CHECK_INTERVAL:

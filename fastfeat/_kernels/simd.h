@@ -112,6 +112,7 @@ static inline mask greater(vector a, vector b) {
 }
 static inline mask equal(vector a, vector b) { return TYPED(_mm512_cmp, _mask)(a, b, _CMP_EQ_OQ); }
 static inline uint64_t bits(mask m) { return m; }
+static inline vector where(mask m, vector a, vector b) { return X86(mask_blend)(m, b, a); }
 #else
 typedef indices mask;
 static inline mask greater(vector a, vector b) { return (mask)(a > b); }
@@ -124,6 +125,42 @@ static inline uint64_t bits(mask m) {
     for (int i = 0; i < LANES; i++) packed |= (uint64_t)(LANE(m, i) & 1) << i;
     return packed;
 #endif
+}
+static inline vector where(mask m, vector a, vector b) {
+#if VECTOR_BYTES
+    return as_vector((as_words(a) & (words)m) | (as_words(b) & ~(words)m));
+#else
+    return m ? a : b;
+#endif
+}
+#endif
+
+/* Bit i says whether a[i] > b[i], for 64 of each. */
+#if defined(X86) && VECTOR_BYTES == 32 && !defined(FASTFEAT_FLOAT32)
+/* Masks are narrowed to a byte a lane, as moving each out of its vector would take longer. */
+static inline __m256i greater_8(const real *a, const real *b) {
+    return _mm256_packs_epi32(
+        (__m256i)greater(load(a), load(b)), (__m256i)greater(load(a + 4), load(b + 4)));
+}
+static inline __m256i greater_16(const real *a, const real *b) {
+    return _mm256_packs_epi32(greater_8(a, b), greater_8(a + 8, b + 8));
+}
+static inline uint64_t greater_32(const real *a, const real *b) {
+    /* Packing keeps to a vector's halves, so each half has every other pair of lanes. */
+    __m256i pairs = _mm256_packs_epi16(greater_16(a, b), greater_16(a + 16, b + 16));
+    __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
+    pairs = _mm256_shuffle_epi8(_mm256_permute4x64_epi64(pairs, 0xD8), order);
+    return (uint32_t)_mm256_movemask_epi8(pairs);
+}
+static inline uint64_t greater_64(const real *a, const real *b) {
+    return greater_32(a, b) | greater_32(a + 32, b + 32) << 32;
+}
+#else
+static inline uint64_t greater_64(const real *a, const real *b) {
+    uint64_t word = 0;
+    for (int i = 0; i < 64; i += LANES) word |= bits(greater(load(a + i), load(b + i))) << i;
+    return word;
 }
 #endif
 

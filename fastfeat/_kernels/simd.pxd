@@ -30,6 +30,8 @@ cdef extern from "simd.h" nogil:
     mask greater(vector a, vector b)
     mask equal(vector a, vector b)
     uint64_t bits(mask m)
+    vector where(mask m, vector a, vector b)
+    uint64_t greater_64(const real* a, const real* b)
     int count_bits(uint64_t word)
     int lowest_bit(uint64_t word)
 

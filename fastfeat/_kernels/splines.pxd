@@ -11,7 +11,8 @@ from fastfeat._kernels.knots cimport (
     WORD, Knots, are_dense, envelope_size, last_knot, turns_in_vector,
 )
 from fastfeat._kernels.simd cimport (
-    LANES, count_bits, delayed, indices, lane_numbers, load, pick, splat, store, vector,
+    LANES, count_bits, delayed, greater, indices, lane_numbers, load, pick, splat, store, vector,
+    where,
 )
 
 cdef enum:
@@ -19,6 +20,8 @@ cdef enum:
     STRIDE = 4 + 4 * (LANES // 8)
     # Elimination scales its diagonal back to 1 after this many rows, before it can underflow.
     RESCALE_EVERY = 64 * STRIDE
+    # From this many samples on, a piece is worth a loop that stops exactly at its end.
+    LONG_PIECE = 6 * LANES
 
 
 cdef struct System:
@@ -213,9 +216,11 @@ cdef inline void substitute(System rows, Py_ssize_t count) noexcept nogil:
         start -= STRIDE
 
 
-cdef inline Cubic cubic_from(const double* t, const double* y, const double* q) noexcept nogil:
+cdef inline Cubic cubic_from(
+    const double* t, const double* y, const double* q, vector inverse
+) noexcept nogil:
     """An envelope from one of its knots to its next, in the time since the first."""
-    cdef vector width = load(t + 2) - load(t), inverse = splat(1) / width, here = load(q)
+    cdef vector width = load(t + 2) - load(t), here = load(q)
     return Cubic(
         load(y),
         (load(y + 2) - load(y)) * inverse - width * (2 * here + load(q + 2)),
@@ -224,34 +229,38 @@ cdef inline Cubic cubic_from(const double* t, const double* y, const double* q) 
     )
 
 
-cdef inline Cubic advanced(Cubic c, vector step) noexcept nogil:
-    """The same cubic, with its origin `step` later."""
-    cdef vector c2 = c.c2 + c.c3 * step, c1 = c.c1 + c2 * step, c0 = c.c0 + c1 * step
-    c2 += c.c3 * step
-    return Cubic(c0, c1 + c2 * step, c2 + c.c3 * step, c.c3)
+cdef inline Cubic plus_advanced(Cubic a, Cubic b, vector step) noexcept nogil:
+    """The sum of two cubics, of which `b` has its origin `step` earlier."""
+    cdef vector c2 = b.c2 + b.c3 * step, c1 = b.c1 + c2 * step, later = c2 + b.c3 * step
+    return Cubic(
+        a.c0 + b.c0 + c1 * step, a.c1 + c1 + later * step, a.c2 + later + b.c3 * step, a.c3 + b.c3
+    )
 
 
 cdef inline void average_envelopes(Knots* knots, const double* q, Pieces pieces) noexcept nogil:
     """Between two merged knots both envelopes are single cubics, so their mean is one too."""
     cdef const double* t = knots.time
     cdef const double* y = knots.value
-    cdef Cubic own = Cubic(splat(0), splat(0), splat(0), splat(0)), earlier, other, both
+    cdef vector zero = splat(0)
+    cdef Cubic own = Cubic(zero, zero, zero, zero), earlier, other, both
     cdef double lags[LANES]
+    cdef vector inverse = splat(1) / (load(t + 2) - load(t))
     cdef Py_ssize_t k = 0, i, stop = knots.count - 2
     cdef bint has_plateaus = knots.has_plateaus
     while k < stop:
-        earlier, own = own, cubic_from(t + k, y + k, q + k)
+        earlier, own = own, cubic_from(t + k, y + k, q + k, inverse)
+        # One round early, so that the steps below need not queue behind a division.
+        inverse = splat(1) / (load(t + k + LANES + 2) - load(t + k + LANES))
         # The other envelope's cubic starts one knot earlier.
         other = Cubic(
             delayed(earlier.c0, own.c0), delayed(earlier.c1, own.c1),
             delayed(earlier.c2, own.c2), delayed(earlier.c3, own.c3),
         )
-        other = advanced(other, load(t + k) - load(t + k - 1))
-        both = Cubic(own.c0 + other.c0, own.c1 + other.c1, own.c2 + other.c2, own.c3 + other.c3)
+        both = plus_advanced(own, other, load(t + k) - load(t + k - 1))
         if has_plateaus:
             for i in range(LANES):
                 lags[i] = knots.sample[k + i] - t[k + i]
-            both = advanced(both, load(lags))
+            both = plus_advanced(Cubic(zero, zero, zero, zero), both, load(lags))
         store(pieces.c0 + k, 0.5 * both.c0)
         store(pieces.c1 + k, 0.5 * both.c1)
         store(pieces.c2 + k, 0.5 * both.c2)
@@ -259,23 +268,39 @@ cdef inline void average_envelopes(Knots* knots, const double* q, Pieces pieces)
         k += LANES
 
 
-cdef inline void subtract_mean_envelope(
-    const double* x, Py_ssize_t n, Knots* knots, Pieces pieces, double* out
+cdef inline double* subtract_mean_envelope(
+    const double* x, Py_ssize_t n, Knots* knots, Pieces pieces, double* out, double* spare
 ) noexcept nogil:
+    """`out` may be `x`, which halves the memory in use. The result is there, or else in `spare`."""
     cdef Py_ssize_t usual = n // (knots.count - 3)
+    cdef const double* ends = knots.value + knots.count - 2
+    cdef double last = x[n - 1] - 0.5 * (ends[0] + ends[1])
     if are_dense(knots, n) and not knots.has_plateaus:
         subtract_by_vectors(x, n, knots, pieces, out)
-    elif usual < 0.6 * LANES:
-        subtract_by_pieces(x, knots, pieces, out, 1)
-    elif usual < 1.5 * LANES:
-        subtract_by_pieces(x, knots, pieces, out, 2)
+    elif usual >= LONG_PIECE:
+        subtract_long_pieces(x, knots, pieces, out)
     else:
-        subtract_by_pieces(x, knots, pieces, out, 4)
-    out[n - 1] = x[n - 1] - 0.5 * (knots.value[knots.count - 2] + knots.value[knots.count - 1])
+        out = spare
+        if usual < 0.6 * LANES:
+            subtract_short_pieces(x, knots, pieces, out, 1)
+        elif usual < 1.5 * LANES:
+            subtract_short_pieces(x, knots, pieces, out, 2)
+        else:
+            subtract_short_pieces(x, knots, pieces, out, 4)
+    out[n - 1] = last
+    return out
 
 
-cdef inline vector sifted(const double* x, Cubic mean, vector u) noexcept nogil:
-    return load(x) - (mean.c0 + u * (mean.c1 + u * (mean.c2 + u * mean.c3)))
+cdef inline vector value_at(Cubic c, vector u) noexcept nogil:
+    return c.c0 + u * (c.c1 + u * (c.c2 + u * c.c3))
+
+
+cdef inline void subtract(const double* x, vector envelope, double* out) noexcept nogil:
+    store(out, load(x) - envelope)
+
+
+cdef inline Cubic piece(Pieces pieces, Py_ssize_t k) noexcept nogil:
+    return Cubic(splat(pieces.c0[k]), splat(pieces.c1[k]), splat(pieces.c2[k]), splat(pieces.c3[k]))
 
 
 cdef inline void subtract_by_vectors(
@@ -299,14 +324,39 @@ cdef inline void subtract_by_vectors(
                 pick(load(pieces.c0 + first), passed), pick(load(pieces.c1 + first), passed),
                 pick(load(pieces.c2 + first), passed), pick(load(pieces.c3 + first), passed),
             )
-            store(out, sifted(x, mean, times - pick(load(t + first), passed)))
+            subtract(x, value_at(mean, times - pick(load(t + first), passed)), out)
             k += count_bits(here)
             times += <double>LANES
             x += LANES
             out += LANES
 
 
-cdef inline void subtract_by_pieces(
+cdef inline void subtract_long_pieces(
+    const double* x, Knots* knots, Pieces pieces, double* out
+) noexcept nogil:
+    """By aligned vectors. One that holds a knot keeps its earlier lanes from the pieces before."""
+    cdef const int32_t* sample = knots.sample
+    cdef Cubic mean
+    cdef vector u, envelope = splat(0)
+    cdef Py_ssize_t k, i = 0, stop
+    for k in range(1, knots.count - 2):
+        mean, stop = piece(pieces, k), sample[k + 1] - LANES
+        u = lane_numbers() + <double>(i - sample[k])
+        envelope = where(greater(splat(0), u), envelope, value_at(mean, u))
+        while i + LANES <= stop:
+            subtract(x + i, envelope, out + i)
+            subtract(x + i + LANES, value_at(mean, u + <double>LANES), out + i + LANES)
+            u += <double>(2 * LANES)
+            i += 2 * LANES
+            envelope = value_at(mean, u)
+        if i <= stop:
+            subtract(x + i, envelope, out + i)
+            i += LANES
+            envelope = value_at(mean, u + <double>LANES)
+    subtract(x + i, envelope, out + i)
+
+
+cdef inline void subtract_short_pieces(
     const double* x, Knots* knots, Pieces pieces, double* out, int run
 ) noexcept nogil:
     """A piece is written in runs of whole vectors, and the next piece overwrites the excess.
@@ -319,13 +369,11 @@ cdef inline void subtract_by_pieces(
     cdef Py_ssize_t k, i, stop
     cdef int _
     for k in range(1, knots.count - 2):
-        mean = Cubic(
-            splat(pieces.c0[k]), splat(pieces.c1[k]), splat(pieces.c2[k]), splat(pieces.c3[k])
-        )
+        mean = piece(pieces, k)
         i, stop, u = sample[k], sample[k + 1], lane_numbers()
         while True:
             for _ in range(run):
-                store(out + i, sifted(x + i, mean, u))
+                subtract(x + i, value_at(mean, u), out + i)
                 u += <double>LANES
                 i += LANES
             if i >= stop:

@@ -62,23 +62,26 @@ def builds(translated: Extension) -> list[Extension]:
     return extensions
 
 
-translated = cythonize(
-    [
-        # Cython's own support code, compiled once and not into every build of every kernel.
-        Extension("fastfeat._kernels.support", ["support.c"]),
-        *(path.as_posix() for path in sorted(KERNELS.glob("*.pyx"))),
-    ],
-    shared_utility_qualified_name="fastfeat._kernels.support",
-    build_dir="build/cython",
-    compiler_directives={
-        "language_level": 3,
-        "boundscheck": False,
-        "wraparound": False,
-        "initializedcheck": False,
-        "cdivision": True,
-    },
-)
-setup(
-    ext_modules=[built for module in translated for built in builds(module)],
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+# Cython's worker processes import this file again.
+if __name__ == "__main__":
+    translated = cythonize(
+        [
+            # Cython's own support code, compiled once and not into every build of every kernel.
+            Extension("fastfeat._kernels.support", ["support.c"]),
+            *(path.as_posix() for path in sorted(KERNELS.glob("*.pyx"))),
+        ],
+        shared_utility_qualified_name="fastfeat._kernels.support",
+        nthreads=os.cpu_count(),
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    )
+    setup(
+        ext_modules=[built for module in translated for built in builds(module)],
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -101,10 +101,10 @@ cdef class Sifter:
         """The first IMF of `x`, in one of the buffers."""
         cdef Knots* knots = &self.knots
         cdef Stability stability = Stability(-1, -1, -1, 0, False)
-        cdef Py_ssize_t round
+        cdef Py_ssize_t _
         cdef double* out = self.buffers[0]
         cdef double* spare = self.buffers[1]
-        for round in range(self.n_sifts):
+        for _ in range(self.n_sifts):
             find_knots(x, self.n, knots)
             if self.s_number and has_settled(&stability, x, self.n, knots, self.s_number):
                 break

@@ -88,7 +88,11 @@ static inline vector exponent_of(vector v) {
 }
 
 #ifdef X86
+#if VECTOR_BYTES == 16
+#include <emmintrin.h> /* Parsing the full header takes a quarter of a kernel's build. */
+#else
 #include <immintrin.h>
+#endif
 static inline vector vmin(vector a, vector b) { return X86(min)(a, b); }
 static inline vector vmax(vector a, vector b) { return X86(max)(a, b); }
 static inline vector vabs(vector a) { return X86(andnot)(splat(-0.0), a); }

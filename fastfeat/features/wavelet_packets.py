@@ -1,14 +1,17 @@
 """The energies of wavelet packets as a feature family."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import entr
 
+from fastfeat import _kernels
 from fastfeat._validation import check_choice, check_integer
 from fastfeat.features.family import FeatureFamily
-from fastfeat.signal.block import WindowBlock, without_mean
+from fastfeat.signal.block import WindowBlock
 
 if TYPE_CHECKING:
     import pywt
@@ -50,6 +53,7 @@ class WaveletPackets(FeatureFamily):
     prefix = "wavelets"
     uses_rate = False
     gain_invariant = ("*",)
+    block_samples = 2**17
 
     wavelet: str = "db4"
     level: int = 3
@@ -87,22 +91,30 @@ class WaveletPackets(FeatureFamily):
                 f"wavelet packets of level {self.level} need at least {2**self.level} samples, "
                 f"but the last axis (time) has {n}"
             )
-        # In float32, the squares of very small or large units would vanish or overflow.
-        signals = without_mean(block.samples, np.float64) if block.demean else block.samples
+        signals = block.samples.astype(np.float64, copy=False)
         with np.errstate(invalid="ignore", divide="ignore"):
-            energies = self._energies(signals.astype(np.float64, copy=False))
+            if block.demean:
+                signals = signals - _moments(signals)[:, :1]
+            # All packets have one length. Squared as ratios, their levels stay finite in any unit.
+            rms = np.column_stack(self._rms(signals, self._filters(), self.level))
+            energies = np.square(rms / rms.max(axis=1, keepdims=True))
             shares = energies / energies.sum(axis=1, keepdims=True)
         return np.column_stack([shares, entr(shares).sum(axis=1)])
 
-    def _energies(self, signals: np.ndarray) -> np.ndarray:
+    def _rms(self, packet: np.ndarray, filters: pywt.Wavelet, levels: int) -> list[np.ndarray]:
+        """Of the packets ``levels`` further down, by frequency. Depth first keeps few in memory."""
         import pywt
 
-        packets, filters = [signals], self._filters()
-        for _ in range(self.level):
-            # Keeping every other sample of a high band mirrors it, so its halves swap places.
-            packets = [
-                half
-                for place, packet in enumerate(packets)
-                for half in pywt.dwt(packet, filters, self.mode)[:: -1 if place % 2 else 1]
-            ]
-        return np.column_stack([np.square(packet, out=packet).sum(axis=1) for packet in packets])
+        if levels == 0:
+            return [np.hypot(*_moments(packet).T)]
+        halves = pywt.dwt(packet, filters, self.mode)
+        low, high = (self._rms(half, filters, levels - 1) for half in halves)
+        # Keeping every other sample of a high band mirrors it.
+        return low + high[::-1]
+
+
+def _moments(rows: np.ndarray) -> np.ndarray:
+    """Each row's mean and standard deviation. A constant row's mean is exactly its value."""
+    moments = np.empty((len(rows), 2))
+    _kernels.entropy.measure(rows, moments)
+    return moments

@@ -27,6 +27,12 @@ def test_a_tone_lands_in_the_band_of_its_frequency():
     assert shares.argmax(axis=1).tolist() == list(range(16))
 
 
+@pytest.mark.parametrize("gain", [1e-200, 9.80665, 1e200])
+def test_any_unit_gives_the_same_shares(gain):
+    family = ff.WaveletPackets()
+    assert_allclose(family.transform(gain * mix()), family.transform(mix()), rtol=1e-12)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_constant_has_no_shares():
     assert np.isnan(ff.WaveletPackets().transform(np.full(100, 0.1))).all()

@@ -29,6 +29,8 @@ def entropies(x: np.ndarray, n_jobs: int) -> object:
 FAMILIES: dict[str, tuple[FeatureFamily, Callable[..., object] | None]] = {
     "stats": (ff.Statistics(fs=FS), partial(ff.statistics, fs=FS)),
     "faults": (ff.FaultBands(**MACHINE), None),
+    "evidence": (ff.FaultEvidence(**MACHINE), None),
+    "levels": (ff.Levels(**MACHINE, unit="g"), None),
     "spectrum": (ff.Spectrum(fs=FS), None),
     "wavelets": (ff.WaveletPackets(), None),
     "entropy": (ff.Entropy(), entropies),
@@ -62,9 +64,11 @@ def costs(names: list[str]) -> None:
     for name in names:
         family, function = FAMILIES[name]
         family.set_params(n_jobs=1)
-        for kind, x in inputs(int(min(4e6, 1e8 / family.cost))).items():
-            if name == "faults" and x.shape[1] < FS:
+        for kind, x in inputs(int(min(2e6, 3e7 / family.cost))).items():
+            if name in ("faults", "evidence", "levels") and x.shape[1] < FS:
                 continue  # Too few turns of the shaft.
+            if family.cost > 1000 and x.shape[1] > FS:
+                continue  # Seconds for each window.
             manifest = pd.DataFrame({"signal": [x.ravel()], **MACHINE})
             ways = {"function": partial(function, x, n_jobs=1)} if function else {}
             ways["transformer"] = partial(family.transform, x)

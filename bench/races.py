@@ -44,7 +44,7 @@ class Ratio:
 def race(
     benchmark: Any, job: str, runner: str, function: Callable, x: Any, target: float | None = None
 ) -> Any:
-    """Time and return ``function(x)``. A peer's ``target`` is how many times as fast we mean to be."""
+    """Time and return ``function(x)``. We mean to be ``target`` times as fast as a peer."""
     benchmark.group = job
     benchmark.extra_info.update(runner=runner, target=target, windows=len(x))
     return benchmark(function, x)

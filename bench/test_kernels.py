@@ -108,8 +108,8 @@ def test_eemd(benchmark, n, runner):
     is_wide = _kernels.level == "avx512"
     # The peers take one window at a time, so the slow ones get fewer.
     function, count, target = {
-        OURS: (with_new_noise(ff.eemd), 32, None),
-        "libeemd": (partial(peers.libeemd, method="eemd", n_members=100), 4, 15 if is_wide else 11),
+        OURS: (with_new_noise(ff.eemd), 16, None),
+        "libeemd": (partial(peers.libeemd, method="eemd", n_members=100), 2, 15 if is_wide else 11),
         "modewise": (with_modewise, 1 + 4096 // n, 52 if is_wide else 38),
         "PyEMD": (with_pyemd, 1, None),
     }[runner]
@@ -150,7 +150,9 @@ def test_vmd(benchmark, n, runner):
 def test_vmd_is_converged(n):
     for x in cwru_windows(n, 9):
         modes, _, centres = vmdpy.VMD(x, *VMD_OPTIONS, 1e-13)
-        assert np.abs(ff.vmd(x)[0] - modes[centres[-1].argsort()]).max() < 1e-3 * x.std()
+        # A window that is still moving at vmdpy's cap is compared after as many iterations.
+        ours, _ = ff.vmd(x, max_iterations=len(centres) - 1 if len(centres) >= 499 else 500)
+        assert np.abs(ours - modes[centres[-1].argsort()]).max() < 1e-3 * x.std()
 
 
 def with_entropyhub(function, **options):

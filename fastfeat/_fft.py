@@ -11,7 +11,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import scipy.fft
@@ -25,8 +24,6 @@ if BACKEND not in ("fftw", "scipy"):
 
 # For whole arrays in Python code, SciPy's transforms need no plans and are about as fast.
 fft, rfft, irfft = scipy.fft.fft, scipy.fft.rfft, scipy.fft.irfft
-
-Plan = TypeVar("Plan")
 
 # FFTW has fast code for the primes up to 13. Past 200, Bluestein's algorithm beats a direct DFT.
 _SLOW_PRIMES = [n for n in range(17, 200) if all(n % factor for factor in range(2, 15))]

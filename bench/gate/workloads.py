@@ -34,7 +34,7 @@ def text_file(folder: Path, rows: np.ndarray) -> Path:
 def workloads(folder: Path) -> dict[str, Callable[[], object]]:
     short, long = vibration(256, 2048), vibration(40, 12_000)
     rows = noise(600, 6) + 3 * (np.arange(600) % 3)[:, np.newaxis]
-    faults = partial(ff.FaultBands, fs=FS, rpm=1797, geometry="6205", n_jobs=1)
+    machine = {"fs": FS, "rpm": 1797, "geometry": "6205", "n_jobs": 1}
     statistics = partial(ff.statistics, fs=FS, n_jobs=1)
     envelope = partial(ff.envelope_spectrum, fs=FS, band=BAND, n_jobs=1)
     return {
@@ -52,7 +52,9 @@ def workloads(folder: Path) -> dict[str, Callable[[], object]]:
         "Spectrum": partial(ff.Spectrum(fs=FS, n_jobs=1).transform, short),
         "WaveletPackets": partial(ff.WaveletPackets(n_jobs=1).transform, short[:64]),
         "quality flags": partial(ff.quality_flags, np.tile(short, (8, 1)), n_jobs=1),
-        "FaultBands": partial(faults().transform, long),
+        "FaultBands": partial(ff.FaultBands(**machine).transform, long),
+        "FaultEvidence": partial(ff.FaultEvidence(**machine).transform, long[:8]),
+        "Levels": partial(ff.Levels(**machine, unit="g").transform, long[:16]),
         "kurtogram": partial(ff.kurtogram, long[:8], fs=FS, n_jobs=1),
         "spectral kurtosis": partial(ff.spectral_kurtosis, long, fs=FS, n_jobs=1),
         "order tracking": partial(ff.order_track, long, fs=FS, rpm=[1700, 1900], n_jobs=1),

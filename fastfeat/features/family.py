@@ -1,5 +1,7 @@
 """The base class of feature families, and their registry."""
 
+from __future__ import annotations
+
 import inspect
 import json
 import sys

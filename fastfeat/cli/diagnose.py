@@ -15,14 +15,16 @@ def diagnose(
     band: tuple[float, float] | None = None,
     kurtogram: Flag = False,
     plot: Path | None = None,
+    report: Path | None = None,
     json: Path | None = None,
     jobs: Jobs = None,
     known: Known = NOTHING_KNOWN,
 ) -> None:
     """Name the fault in a recording, with no training.
 
-    Each channel gets a verdict and a score for each fault, where 3 or more is a fault. Several
-    recordings are ranked, worst first. The exit status is 3 if only some could be read.
+    Each channel gets a verdict, a score for each fault's lines and a severity, which is the RMS of
+    the fault's impacts. They are ranked, worst first. The exit status is 3 if only some could be
+    read.
 
     Example: `fastfeat diagnose pump.wav --rpm 1797 --geometry 6205 --plot pump.png`
 
@@ -36,12 +38,14 @@ def diagnose(
         Demodulate only the band that the kurtogram picks.
     plot
         Draw the worst signal's envelope spectrum to this .png, .svg or .pdf file.
+    report
+        Write the ranking, with the worst signals' spectra, to this .html page.
     json
         Write every signal's verdict and scores to this file.
     """
     if band and kurtogram:
         raise ValueError("--band and --kurtogram each choose the band: give one of them")
-    check_outputs([source, known.assets], plot=plot, json=json)
+    check_outputs([source, known.assets], plot=plot, report=report, json=json)
     with progress_bar("Diagnosing") as progress:
         ranking = ff.diagnose_all(
             source,
@@ -53,5 +57,7 @@ def diagnose(
     if json:
         write_json(json, ranking.to_dict())
     print(ranking)
+    if report:
+        ff.report.write_diagnosis(ranking, report)
     if plot:
         save_figure(ff.report.plot_diagnosis(ranking.worst, ranking.worst_name), plot)

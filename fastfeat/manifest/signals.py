@@ -241,11 +241,16 @@ def _cell(rows: pd.DataFrame, name: str, position: int) -> Any:
     return None if pd.isna(value) else value
 
 
-def _known(rows: pd.DataFrame, *names: str, at: Any = slice(None)) -> list[list[Any]]:
+def _known(rows: pd.DataFrame, *names: str, at: Any = None) -> list[list[Any]]:
     """Some columns as lists, with None for what they do not give."""
-    blank = np.full(len(rows), None)
-    columns = ((rows[name].array if name in rows else blank)[at].tolist() for name in names)
-    return [[None if _is_null(cell) else cell for cell in column] for column in columns]
+    columns = (rows[name].array if name in rows else None for name in names)
+    blank = [None] * len(rows if at is None else at)
+    return [
+        blank
+        if own is None
+        else (own if at is None else own[at]).to_numpy(object, na_value=None).tolist()
+        for own in columns
+    ]
 
 
 def _open_rows(result: TaskResult) -> Generator[Signal]:

@@ -107,7 +107,7 @@ def overall_speed(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def stated_ranges(rpm: ArrayLike) -> np.ndarray:
     """Shape (..., 2). The error may be a fraction of the stated speed, or of the true one."""
-    return np.multiply.outer(rpm, [1 - STATED_ERROR, 1 / (1 - STATED_ERROR)])
+    return np.multiply.outer(np.asarray(rpm), [1 - STATED_ERROR, 1 / (1 - STATED_ERROR)])
 
 
 def speed_range(rpm: StatedSpeed) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from .extraction import LiveExtractor as LiveExtractor
 from .extraction import extract as extract
 from .features.entropy import Entropy as Entropy
 from .features.fault_bands import FaultBands as FaultBands
+from .features.fault_evidence import FaultEvidence as FaultEvidence
 from .features.levels import Levels as Levels
 from .features.modes import Modes as Modes
 from .features.spectrum import Spectrum as Spectrum
@@ -39,6 +40,7 @@ from .signal.kurtogram import spectral_kurtosis as spectral_kurtosis
 from .signal.orders import order_track as order_track
 from .signal.quality import quality_flags as quality_flags
 from .signal.simulation import simulate as simulate
+from .signal.speed import estimate_speed as estimate_speed
 from .signal.statistics import STATISTICS as STATISTICS
 from .signal.statistics import statistics as statistics
 from .signal.velocity import velocity_rms as velocity_rms

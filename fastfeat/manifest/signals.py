@@ -243,14 +243,14 @@ def _cell(rows: pd.DataFrame, name: str, position: int) -> Any:
 
 def _known(rows: pd.DataFrame, *names: str, at: Any = None) -> list[list[Any]]:
     """Some columns as lists, with None for what they do not give."""
-    columns = (rows[name].array if name in rows else None for name in names)
-    blank = [None] * len(rows if at is None else at)
-    return [
-        blank
-        if own is None
-        else (own if at is None else own[at]).to_numpy(object, na_value=None).tolist()
-        for own in columns
-    ]
+    found = []
+    for name in names:
+        if name in rows:
+            column = rows[name].array if at is None else rows[name].array[at]
+            found.append([None if _is_null(cell) else cell for cell in column.tolist()])
+        else:
+            found.append([None] * len(rows if at is None else at))
+    return found
 
 
 def _open_rows(result: TaskResult) -> Generator[Signal]:

@@ -50,6 +50,9 @@ Read = Callable[[int, int], np.ndarray]
 SUSPECT = 0.88
 # A band's kurtosis is 0 for noise, and seldom above 2 on a sound bearing.
 IMPULSIVE = 5.0
+# A speed that may change, and cannot be followed, hides the lines of milder impacts too.
+MILDER_IF_VARYING = 3
+WIDE_RANGE = 1.2
 LOUD_G = 2.0
 NOT_RUNNING = (
     "No running machine can be heard: the signal has no shaft lines and no resonances, or "
@@ -580,7 +583,7 @@ def _conclude(
     rpm = float(found_rpm) if shown else stated
     low, high = speed_range(recording.rpm)
     steady = segments["speed_shown"].all() and np.ptp(segments["rpm"]) < 0.01 * rpm
-    may_vary = high > 1.2 * low and not steady
+    may_vary = high > WIDE_RANGE * low and not steady
     verdict, reason = _name_fault(series, geometry, to_g) or (
         "inconclusive",
         _doubt_of_lines(series) or too_short or _doubt_of_signal(segments, to_g, may_vary),
@@ -684,8 +687,7 @@ def _doubt_of_signal(segments: np.ndarray, to_g: float | None, may_vary: bool) -
     if segments["running"].mean() < 0.5:
         return NOT_RUNNING
     kurtosis = np.quantile(segments["kurtosis"][measured], 0.6)
-    # A speed that may change, and cannot be followed, hides the lines of milder impacts too.
-    if kurtosis > IMPULSIVE / (3 if may_vary else 1):
+    if kurtosis > IMPULSIVE / (MILDER_IF_VARYING if may_vary else 1):
         return (
             f"The vibration is impulsive (kurtosis {kurtosis + 3:.0f}), but shows no fault's "
             "lines. Spread-out damage, poor lubrication, looseness or a changing speed can do that."

@@ -8,6 +8,7 @@ from fastfeat.features import is_invariant
 from fastfeat.io import RATE_TOLERANCE
 from fastfeat.manifest.names import HEALTHY
 from fastfeat.models.default import EvidenceLogistic
+from fastfeat.signal.diagnosis import MILDER_IF_VARYING
 from fastfeat.signal.faults import TURNS_TO_RESOLVE
 from fastfeat.training import doubts
 from fastfeat.training.model import TrainedModel
@@ -37,9 +38,17 @@ def at_new_rate(model: TrainedModel, rates: np.ndarray) -> np.ndarray:
 
 
 def judge_windows(
-    model: TrainedModel, scores: np.ndarray, X: np.ndarray, rates: np.ndarray, turns: np.ndarray
+    model: TrainedModel,
+    scores: np.ndarray,
+    X: np.ndarray,
+    rates: np.ndarray,
+    turns: np.ndarray,
+    may_vary: np.ndarray,
 ) -> Judged:
-    """``X`` has the model's columns, and ``turns`` those of the shaft in each window, or NaN."""
+    """``X`` has the model's columns, and ``turns`` those of the shaft in each window, or NaN.
+
+    A speed that ``may_vary`` within a window hides the lines of milder impacts too.
+    """
     verdicts = model.likeliest(scores).astype(object)
     reasons, columns = np.full(len(scores), "", object), model.estimator.columns
     if model.experience:
@@ -49,6 +58,7 @@ def judge_windows(
             unnamed = healthy & (verdicts != HEALTHY)
             reasons[unnamed] = "No fault's lines stand out, but the model knows no healthy bearing."
         levels = doubts.signs(X, columns)
+        levels["impulsive"] *= np.where(may_vary, MILDER_IF_VARYING, 1)
         for name, (limit, reason) in doubts.OF_HEALTH.items():
             raised = levels[name] > model.experience["usual"].get(name, limit)
             # Some models take silence for a fault.

@@ -19,11 +19,12 @@ from fastfeat.extraction.run import ABOUT_RECORDINGS, table_of
 from fastfeat.extraction.settings import WHOLE, Length, Settings
 from fastfeat.features import Features
 from fastfeat.io import RATE_TOLERANCE
+from fastfeat.manifest.columns import RANGE
 from fastfeat.manifest.rows import names_of
 from fastfeat.manifest.sensors import is_vibration
 from fastfeat.manifest.signals import array_signal
 from fastfeat.models.default import EvidenceLogistic
-from fastfeat.signal.diagnosis import urgency_of
+from fastfeat.signal.diagnosis import WIDE_RANGE, urgency_of
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.quality import DROP_BITS, flag_text
 from fastfeat.tables.files import check_name, is_ours, is_table, read_table, write_table
@@ -78,8 +79,11 @@ class Prediction(Verdicts):
         seconds = float(window.amount) / (1 if window.in_seconds else rates)
         if window == WHOLE:
             seconds = np.asarray(self._columns["n_samples"]) / rates
-        turns = np.asarray(self._columns.get("rpm_used", np.nan), float) / 60 * seconds
-        return judge_windows(self._model, self._scores, self._X, rates, turns)
+        rpm, low, high = (
+            np.asarray(self._columns.get(name, np.nan), float) for name in ("rpm_used", *RANGE)
+        )
+        turns, may_vary = rpm / 60 * seconds, high > WIDE_RANGE * low
+        return judge_windows(self._model, self._scores, self._X, rates, turns, may_vary)
 
     @cached_property
     def windows(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.io
 
@@ -68,10 +69,11 @@ def test_a_range_as_users_type_it(typed):
     np.testing.assert_array_equal(manifest[["rpm", "rpm_low", "rpm_high"]], expected)
 
 
-def test_short_signals_keep_their_own_ranges():
+@pytest.mark.parametrize("container", [pd.DataFrame, pa.table])
+def test_short_signals_keep_their_own_ranges(container):
     speeds = [1200, 2400, 1200]
     signals = [ff.simulate("outer", duration=1, rpm=rpm) for rpm in speeds]
-    rows = pd.DataFrame({"signal": signals, "rpm": ["1100-1500", "2000-2500", 1250]})
+    rows = container({"signal": signals, "rpm": ["1100-1500", "2000-2500", "1250"]})
     np.testing.assert_allclose(ff.extract(rows, **MACHINE)["rpm_used"], speeds, rtol=0.005)
 
 

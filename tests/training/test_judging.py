@@ -86,6 +86,13 @@ def test_a_misstated_speed(model, stated):
     assert (found["verdict"], found["rpm_used"]) == ("outer", pytest.approx(1440, rel=0.003))
 
 
+def test_a_run_up_is_never_healthy_and_a_tachometer_names_its_fault(model):
+    x = ff.simulate("inner", duration=6, rpm=(900, 1800))
+    assert judge(model, x, rpm=(900, 1800))["verdict"] in ("inner", "inconclusive")
+    both = np.array([x, np.linspace(900, 1800, len(x))])
+    assert judge(model, both, rpm=None, tachometer=1)["verdict"] == "inner"
+
+
 @pytest.mark.parametrize("stated", [24, 300])
 def test_a_speed_in_hertz_or_too_low_for_the_window(model, stated):
     assert judge(model, ff.simulate(duration=3, rpm=300), rpm=stated)["verdict"] == "inconclusive"

@@ -29,7 +29,7 @@ def entropies(x: np.ndarray, n_jobs: int) -> object:
 FAMILIES: dict[str, tuple[FeatureFamily, Callable[..., object] | None]] = {
     "stats": (ff.Statistics(fs=FS), partial(ff.statistics, fs=FS)),
     "faults": (ff.FaultBands(**MACHINE), None),
-    "evidence": (ff.features.FaultEvidence(**MACHINE), None),
+    "evidence": (ff.FaultEvidence(**MACHINE), None),
     "levels": (ff.Levels(**MACHINE, unit="g"), None),
     "spectrum": (ff.Spectrum(fs=FS), None),
     "wavelets": (ff.WaveletPackets(), None),

@@ -53,7 +53,7 @@ def workloads(folder: Path) -> dict[str, Callable[[], object]]:
         "WaveletPackets": partial(ff.WaveletPackets(n_jobs=1).transform, short[:64]),
         "quality flags": partial(ff.quality_flags, np.tile(short, (8, 1)), n_jobs=1),
         "FaultBands": partial(ff.FaultBands(**machine).transform, long),
-        "FaultEvidence": partial(ff.features.FaultEvidence(**machine).transform, long[:8]),
+        "FaultEvidence": partial(ff.FaultEvidence(**machine).transform, long[:8]),
         "Levels": partial(ff.Levels(**machine, unit="g").transform, long[:16]),
         "kurtogram": partial(ff.kurtogram, long[:8], fs=FS, n_jobs=1),
         "spectral kurtosis": partial(ff.spectral_kurtosis, long, fs=FS, n_jobs=1),

@@ -12,11 +12,13 @@ from fastfeat.features.fault_evidence import clarities
 from fastfeat.models.logistic import Logistic
 from fastfeat.signal.evidence import SERIES
 
-# The clarity from which a fault may be named, and the log-odds that each further unit adds.
-LEAST_CLARITY = 0.9
+# Lines between these clarities count where they are this many times clearer than on the healthy
+# training windows. The first is above noise, and the second above most sound bearings.
+FAINT, CLEAR, HEADROOM = 0.5, 0.9, 1.3
+# The log-odds that each unit of clarity adds to clear lines.
 SLOPE = 20.0
-# The share of healthy training windows that may reach a fault's limit.
-FALSE_ALARMS = 0.02
+# The share of healthy training windows that may be clearer than the rest, and their least number.
+OUTLIERS, FEWEST_HEALTHY = 0.02, 20
 
 _WORDS_FOR = {
     "inner": r"inner|irf?|bpfi",
@@ -83,18 +85,21 @@ class EvidenceLogistic(Logistic):
         super().fit(X, y)
         is_healthy = ~np.reshape(y, (-1, len(self.labels))).any(axis=1)
         usual = np.nan_to_num(self._own_clarities(X)[is_healthy])
-        highest = np.quantile(usual, 1 - FALSE_ALARMS, axis=0) if len(usual) else 0
-        self.limits_ = np.maximum(np.full(len(self.labels), LEAST_CLARITY), highest)
+        self.limits_ = np.full(len(self.labels), CLEAR)
+        if len(usual) >= FEWEST_HEALTHY:
+            highest = np.quantile(usual, 1 - OUTLIERS, axis=0)
+            self.limits_ = np.maximum(highest, np.clip(HEADROOM * highest, FAINT, CLEAR))
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Log-odds, shaped (rows, labels), or (rows,) for one label."""
         plain = super().decision_function(X)
-        margin = (self._own_clarities(X) - self.limits_).reshape(plain.shape)
-        # Lines well past the limit name their fault, however unlike the training data they are.
-        with_lines = np.maximum(plain, -2) + SLOPE * margin
+        own = self._own_clarities(X).reshape(plain.shape)
+        excess = own - np.maximum(self.limits_, CLEAR)
+        # Clear lines name their fault, however unlike the training data they are.
+        clear = np.maximum(plain, -2) + SLOPE * excess
         halved = -np.logaddexp(0, np.log(2) - plain)
-        return np.where(np.isnan(margin), plain, np.where(margin >= 0, with_lines, halved))
+        return np.select([excess >= 0, own < self.limits_], [clear, halved], plain)
 
     def _own_clarities(self, X: ArrayLike) -> np.ndarray:
         """Shape (rows, labels). NaN for a label with no lines of its own among the columns."""

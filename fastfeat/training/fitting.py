@@ -151,7 +151,9 @@ def train(
 def _experience(data: LabelledWindows) -> dict[str, Any]:
     groups, rows = data.groups, np.flatnonzero(data.groups.of_row >= 0)
     is_healthy = groups.classes.healthy[groups.target[groups.of_row[rows]]]
-    return experience({name: own[rows] for name, own in data.columns.items()}, is_healthy)
+    geometries = groups.details.reindex(columns=["geometry"])["geometry"].dropna().astype("str")
+    found = experience({name: own[rows] for name, own in data.columns.items()}, is_healthy)
+    return found | {"geometries": sorted(set(geometries))}
 
 
 def _check_savable(estimator: Any, *, required: bool) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from fastfeat.features import is_invariant
 from fastfeat.io import RATE_TOLERANCE
 from fastfeat.manifest.names import HEALTHY
-from fastfeat.models.default import EvidenceLogistic
+from fastfeat.models.default import CLEAR, EvidenceLogistic, part_of
 from fastfeat.signal.diagnosis import MILDER_IF_VARYING
 from fastfeat.signal.faults import TURNS_TO_RESOLVE
 from fastfeat.training import doubts
@@ -30,47 +30,60 @@ class Judged(NamedTuple):
     """Empty, but for an inconclusive verdict."""
 
 
+class Conditions(NamedTuple):
+    """Under which each window was recorded."""
+
+    rates: np.ndarray
+    geometries: np.ndarray
+    turns: np.ndarray
+    """Of the shaft in the window, or NaN."""
+    may_vary: np.ndarray
+    """Whether the speed may change within it."""
+
+
 def at_new_rate(model: TrainedModel, rates: np.ndarray) -> np.ndarray:
     """Where the features mean something else than in training, because of the sample rate."""
     if all(is_invariant(name, "rate") for name in model.estimator.columns):
         return np.zeros(len(rates), bool)
-    return (abs(rates[:, None] / model.rates - 1) > RATE_TOLERANCE).all(axis=1)
+    return ~_is_known_rate(model, rates)
+
+
+def _is_known_rate(model: TrainedModel, rates: np.ndarray) -> np.ndarray:
+    return (abs(rates[:, None] / model.rates - 1) <= RATE_TOLERANCE).any(axis=1)
 
 
 def judge_windows(
-    model: TrainedModel,
-    scores: np.ndarray,
-    X: np.ndarray,
-    rates: np.ndarray,
-    turns: np.ndarray,
-    may_vary: np.ndarray,
+    model: TrainedModel, scores: np.ndarray, X: np.ndarray, conditions: Conditions
 ) -> Judged:
-    """``X`` has the model's columns, and ``turns`` those of the shaft in each window, or NaN.
-
-    A speed that ``may_vary`` within a window hides the lines of milder impacts too.
-    """
+    """``X`` has the model's columns."""
     verdicts = model.likeliest(scores).astype(object)
     reasons, columns = np.full(len(scores), "", object), model.estimator.columns
     if model.experience:
-        healthy = verdicts == HEALTHY
+        healthy, levels = verdicts == HEALTHY, doubts.signs(X, columns)
         if isinstance(model.estimator.estimator, EvidenceLogistic):
-            healthy |= scores.max(axis=1) < 0.5
-            unnamed = healthy & (verdicts != HEALTHY)
+            # Faint lines tell a fault on the training rig, but sound bearings elsewhere have them.
+            same_rig = np.isin(conditions.geometries, model.experience["geometries"])
+            same_rig &= _is_known_rate(model, conditions.rates)
+            of_part = np.isin(verdicts, [name for name in model.classes if part_of(name)])
+            reasons[of_part & ~same_rig & (levels["lines"] < CLEAR)] = (
+                "A fault's lines are too faint to be sure of on a machine unlike those in training."
+            )
+            unnamed = ~healthy & (scores.max(axis=1) < 0.5)
             reasons[unnamed] = "No fault's lines stand out, but the model knows no healthy bearing."
-        levels = doubts.signs(X, columns)
-        levels["impulsive"] *= np.where(may_vary, MILDER_IF_VARYING, 1)
+            healthy |= unnamed
+        levels["impulsive"] *= np.where(conditions.may_vary, MILDER_IF_VARYING, 1)
         for name, (limit, reason) in doubts.OF_HEALTH.items():
             raised = levels[name] > model.experience["usual"].get(name, limit)
             # Some models take silence for a fault.
             applies = healthy | (name == "silent") & (levels["lines"] < 1)
             reasons[raised & applies] = reason
-        reasons[healthy & (turns < TURNS_TO_RESOLVE)] = (
+        reasons[healthy & (conditions.turns < TURNS_TO_RESOLVE)] = (
             "The model's window holds too few turns of this shaft to resolve fault lines."
         )
         reasons[doubts.unlike_training(X, columns, model.experience["limits"])] = (
             "The features are unlike any in training. Check the unit, the sensor and the machine."
         )
-    reasons[at_new_rate(model, rates)] = "The model never saw this sample rate."
+    reasons[at_new_rate(model, conditions.rates)] = "The model never saw this sample rate."
     reasons[np.isnan(scores[:, 0])] = NO_FEATURES
     verdicts[reasons != ""] = INCONCLUSIVE
     return Judged(scores, verdicts, reasons)

@@ -29,7 +29,13 @@ from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.quality import DROP_BITS, flag_text
 from fastfeat.tables.files import check_name, is_ours, is_table, read_table, write_table
 from fastfeat.tables.schema import differences, feature_columns, is_sound, required_settings
-from fastfeat.training.judging import Judged, at_new_rate, judge_recordings, judge_windows
+from fastfeat.training.judging import (
+    Conditions,
+    Judged,
+    at_new_rate,
+    judge_recordings,
+    judge_windows,
+)
 from fastfeat.training.model import TrainedModel, load_model
 from fastfeat.verdicts import Verdicts, without_clashes
 
@@ -82,8 +88,9 @@ class Prediction(Verdicts):
         rpm, low, high = (
             np.asarray(self._columns.get(name, np.nan), float) for name in ("rpm_used", *RANGE)
         )
-        turns, may_vary = rpm / 60 * seconds, high > WIDE_RANGE * low
-        return judge_windows(self._model, self._scores, self._X, rates, turns, may_vary)
+        geometries = np.asarray(self._columns.get("geometry", [""] * len(rates)), str)
+        conditions = Conditions(rates, geometries, rpm / 60 * seconds, high > WIDE_RANGE * low)
+        return judge_windows(self._model, self._scores, self._X, conditions)
 
     @cached_property
     def windows(self) -> pd.DataFrame:

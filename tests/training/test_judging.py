@@ -68,6 +68,19 @@ def test_noise_is_no_fault(cwru_table, features):
     assert found.windows["score"].max() < 0.5
 
 
+def test_faint_lines_name_a_fault_only_on_the_rig_of_the_training_data(model, data):
+    fleet = ff.datasets.simulated(seed=1, duration=2)
+    faint = ff.diagnose_all(fleet).table.query("verdict == 'healthy' and label != 'healthy'")
+    table = ff.extract(fleet[fleet["recording"].isin(faint["recording"])])
+    found = ff.predict(model, table).windows
+    named = found["verdict"] == found["label"]
+    assert named.sum() >= 5
+    elsewhere = ff.predict(model, table.assign(geometry="6203")).windows
+    assert elsewhere["reason"][named].str.contains("too faint").mean() > 0.5
+    assert outcomes(model, real_cases.harbin(data))[1] == 0
+    assert outcomes(model, real_cases.ims(data))[1] < 0.01
+
+
 def test_a_fault_that_training_lacked_or_another_bearing_is_not_healthy(table, model):
     races = ff.train(table[table["label"] != "ball"], n_splits=0)
     assert "does not name" in judge(races, ff.simulate("ball", duration=3))["reason"]

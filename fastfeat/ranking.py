@@ -143,8 +143,9 @@ def _diagnose(signal: Signal, band: BandChoice, n_jobs: int | None) -> list[Diag
     stands = signal.rpm == 0 and not tachometer
     reason, rpm = STANDS if stands else NOT_VIBRATION, signal.rpm or 0.0
     found = [skipped(reason, rpm, geometry, index) for index in range(len(signal.channels))]
-    chosen = np.flatnonzero(list(map(is_vibration, signal.channels, signal.units, strict=True)))
-    if stands or not len(chosen):
+    sensors = zip(signal.channels, signal.units, strict=True)
+    chosen = [index for index, sensor in enumerate(sensors) if is_vibration(*sensor)]
+    if stands or not chosen:
         return found
     rows = slice(None) if len(chosen) == len(found) else chosen
     judged = diagnose_in_pieces(
@@ -159,7 +160,7 @@ def _diagnose(signal: Signal, band: BandChoice, n_jobs: int | None) -> list[Diag
         band=band,
         n_jobs=n_jobs,
     )
-    for index, own in zip(chosen.tolist(), judged, strict=True):
+    for index, own in zip(chosen, judged, strict=True):
         found[index] = replace(_with_gaps(own, signal), channel=index)
     return found
 

@@ -1,6 +1,6 @@
 """Compare each snapshot of a sensor with a baseline that was learned from earlier ones."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
@@ -75,9 +75,6 @@ class Comparison:
         tables = (np.full((n, len(INDICATORS)), np.nan, np.float32) for _ in range(4))
         return cls(np.full(n, LEARNING, np.int8), np.zeros(n, int), *tables)
 
-    def __getitem__(self, rows: slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
 
 def stretches(snapshots: pd.DataFrame, *columns: str) -> list[slice]:
     """The runs of rows in which these columns of numbers stay the same."""
@@ -138,8 +135,11 @@ class _Judge:
     first_size: int
     persistence: int
     result: Comparison
+    compared: dict[tuple[bytes, bytes], tuple[np.ndarray, ...]] = field(default_factory=dict)
+    """At a steady speed, the faults and the other indicators ask for the same comparisons."""
 
     def life(self, rows: np.ndarray) -> None:
+        self.compared.clear()
         condition, size = self.result.condition, self.first_size
         usual = self.rms[rows[:size]].max(initial=0)
         drifting = self.drift[rows] > np.maximum(_DRIFTING * self.rms[rows], usual)
@@ -211,18 +211,18 @@ class _Judge:
 
     def _learn_and_judge(self, rows: np.ndarray, columns: slice) -> None:
         stages = [(size * self.first_size, start * self.first_size) for size, start in _STAGES]
-        result, known = self.result, None
+        result, known = self.result, rows[: self.first_size]
         for (size, start), (_, stop) in pairwise([*stages, (0, len(rows))]):
             if start >= len(rows):
                 return
             # Once a level has been high, the baseline stays as it is.
-            if (
-                known is None
-                or not in_a_row(result.progress[rows[:start], columns] >= 1, self.persistence).any()
-            ):
-                known = _Baseline.of(self.values[rows[:size]])
+            if not in_a_row(result.progress[rows[:start], columns] >= 1, self.persistence).any():
+                known = rows[:size]
             now = rows[start:stop]
-            found = known.compare(self.values[now], self.zones[now])
+            if (key := (known.tobytes(), now.tobytes())) not in self.compared:
+                baseline = _Baseline.of(self.values[known])
+                self.compared[key] = baseline.compare(self.values[now], self.zones[now])
+            found = self.compared[key]
             tables = (result.baseline, result.warning, result.danger, result.progress)
             for table, new in zip(tables, found, strict=True):
                 table[now, columns] = new[:, columns]
@@ -298,5 +298,6 @@ class _Baseline:
 def _median(values: np.ndarray) -> np.ndarray:
     """Of each column's numbers. ``nanmedian`` takes many times as long on a small table."""
     count = (values == values).sum(axis=0)
-    middle = np.take_along_axis(np.sort(values, axis=0), np.array([count - 1, count]) // 2, axis=0)
-    return np.where(2 * count >= len(values), middle.mean(axis=0), np.nan)
+    ranked, columns = np.sort(values, axis=0), np.arange(values.shape[1])
+    middle = (ranked[(count - 1) // 2, columns] + ranked[count // 2, columns]) / 2
+    return np.where(2 * count >= len(values), middle, np.nan)

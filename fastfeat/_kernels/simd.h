@@ -108,6 +108,18 @@ static inline vector vabs(vector a) { RETURN_LANES(vector, (real)fabs(LANE(a, i)
 static inline vector vsqrt(vector a) { RETURN_LANES(vector, (real)sqrt(LANE(a, i))); }
 #endif
 
+/* Within a unit in the last place, for numbers far from zero and from infinity. */
+static inline vector reciprocal(vector a) {
+#if defined(X86) && VECTOR_BYTES == 64
+    /* Two of Newton's steps take a third of the time of a division at this width. */
+    vector inverse = X86(rcp14)(a);
+    for (int step = 0; step < 2; step++) inverse += inverse * (1 - a * inverse);
+    return inverse;
+#else
+    return splat(1) / a;
+#endif
+}
+
 /* A comparison gives a mask, and `bits` packs it with lane 0 lowest. NaN compares false. */
 #if defined(X86) && VECTOR_BYTES == 64
 typedef unsigned mask;

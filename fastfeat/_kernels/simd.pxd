@@ -24,6 +24,7 @@ cdef extern from "simd.h" nogil:
     vector vmax(vector a, vector b)
     vector vabs(vector a)
     vector vsqrt(vector a)
+    vector reciprocal(vector a)
     vector mantissa_of(vector a)
     vector exponent_of(vector a)
 

@@ -11,8 +11,8 @@ from fastfeat._kernels.knots cimport (
     WORD, Knots, are_dense, envelope_size, last_knot, turns_in_vector,
 )
 from fastfeat._kernels.simd cimport (
-    LANES, count_bits, delayed, greater, indices, lane_numbers, load, pick, splat, store, vector,
-    where,
+    LANES, count_bits, delayed, greater, indices, lane_numbers, load, pick, reciprocal, splat,
+    store, vector, where,
 )
 
 cdef enum:
@@ -75,7 +75,7 @@ cdef inline void write_rows(Knots* knots, System system) noexcept nogil:
     cdef Py_ssize_t k = 0, count = knots.count
     while k < count:
         before, after = load(t + k) - load(t + k - 2), load(t + k + 2) - load(t + k)
-        inverse = splat(0.5) / (before * after * (before + after))
+        inverse = reciprocal(before * after * (2 * (before + after)))
         below = before * (before * after) * inverse
         store(system.below + k, below)
         store(system.above + k, 0.5 - below)
@@ -156,7 +156,7 @@ cdef inline System reduce(System rows, Py_ssize_t count, Py_ssize_t distance) no
     cdef Py_ssize_t k = 0
     while k < count:
         row = reduced_row(rows, k, distance)
-        inverse = splat(1) / row.diagonal
+        inverse = reciprocal(row.diagonal)
         store(reduced.below + k, row.below * inverse)
         store(reduced.above + k, row.above * inverse)
         store(reduced.right + k, row.right * inverse)
@@ -186,7 +186,7 @@ cdef inline System eliminate(System rows, Py_ssize_t count) noexcept nogil:
             for i in range(STRIDE // LANES):
                 k = start + i * LANES
                 row = previous[i] = without_below(reduced_row(rows, k, STRIDE // 2), previous[i])
-                inverse = splat(1) / row.diagonal
+                inverse = reciprocal(row.diagonal)
                 store(upper.above + k, row.above * inverse)
                 store(upper.right + k, row.right * inverse)
             start += STRIDE
@@ -244,13 +244,13 @@ cdef inline void average_envelopes(Knots* knots, const double* q, Pieces pieces)
     cdef vector zero = splat(0)
     cdef Cubic own = Cubic(zero, zero, zero, zero), earlier, other, both
     cdef double lags[LANES]
-    cdef vector inverse = splat(1) / (load(t + 2) - load(t))
+    cdef vector inverse = reciprocal(load(t + 2) - load(t))
     cdef Py_ssize_t k = 0, i, stop = knots.count - 2
     cdef bint has_plateaus = knots.has_plateaus
     while k < stop:
         earlier, own = own, cubic_from(t + k, y + k, q + k, inverse)
         # One round early, so that the steps below need not queue behind a division.
-        inverse = splat(1) / (load(t + k + LANES + 2) - load(t + k + LANES))
+        inverse = reciprocal(load(t + k + LANES + 2) - load(t + k + LANES))
         # The other envelope's cubic starts one knot earlier.
         other = Cubic(
             delayed(earlier.c0, own.c0), delayed(earlier.c1, own.c1),

@@ -52,6 +52,7 @@ def workloads(folder: Path) -> dict[str, Callable[[], object]]:
         "Spectrum": partial(ff.Spectrum(fs=FS, n_jobs=1).transform, short),
         "WaveletPackets": partial(ff.WaveletPackets(n_jobs=1).transform, short[:64]),
         "quality flags": partial(ff.quality_flags, np.tile(short, (8, 1)), n_jobs=1),
+        "quality flags, coarse": partial(ff.quality_flags, np.round(6 * long), n_jobs=1),
         "FaultBands": partial(ff.FaultBands(**machine).transform, long),
         "FaultEvidence": partial(ff.FaultEvidence(**machine).transform, long[:8]),
         "Levels": partial(ff.Levels(**machine, unit="g").transform, long[:16]),

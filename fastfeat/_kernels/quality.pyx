@@ -20,6 +20,7 @@ cdef enum:
     MIN_DROPOUT = 32
     BESIDE = 12  # samples on each side of a run that show how lively the signal is
     N_LEVELS = 10
+    MAX_TIES = 2  # among those levels, for their crowding to be measured
 
 cdef double CHANCE = 5e-5  # how seldom an unclipped signal may tie at its extremes
 
@@ -233,13 +234,16 @@ cdef void tally(
         at += 1
     if at < levels.found and levels.depth[at] - rounding <= depth:
         levels.count[at] += 1
+        # Ties here settle `crowding`, so the many deeper samples of a coarse signal are spared.
+        if at > 0 and levels.count[at] > MAX_TIES + 1 and levels.found >= 4:
+            levels.reach = min(levels.reach, levels.depth[max(at, 3)] + rounding)
     elif at < N_LEVELS:
         levels.found = min(levels.found + 1, <int>N_LEVELS)
         for k in range(levels.found - 1, at, -1):
             levels.depth[k], levels.count[k] = levels.depth[k - 1], levels.count[k - 1]
         levels.depth[at], levels.count[at] = depth, 1
         if levels.found == N_LEVELS:
-            levels.reach = levels.depth[N_LEVELS - 1] + rounding
+            levels.reach = min(levels.reach, levels.depth[N_LEVELS - 1] + rounding)
 
 
 cdef inline bint piles_up(const Levels* levels, double span, double step) noexcept nogil:
@@ -277,7 +281,7 @@ cdef inline double crowding(const Levels* levels, double span) noexcept nogil:
     for k in range(1, N_LEVELS):
         count += levels.count[k]
         ties += levels.count[k] - 1 + (levels.depth[k] < 1.002 * levels.depth[k - 1])
-    return count / levels.depth[N_LEVELS - 1] if ties < 3 else INFINITY
+    return count / levels.depth[N_LEVELS - 1] if ties <= MAX_TIES else INFINITY
 
 
 cdef inline bint too_many_ties(Py_ssize_t hits, double chance_of_one) noexcept nogil:

@@ -9,8 +9,10 @@ from fastfeat._batch import as_signals, map_rows
 from fastfeat._threads import thread_count
 from fastfeat.signal.ensemble import Ensemble, Sifting, deviations
 
-# A few windows at a time: their modes stay in the cache, and CEEMDAN sifts their noise once.
+# A few windows at a time, so that their modes stay in the cache.
 BLOCK_SAMPLES = 2**14
+# CEEMDAN works on one mode at a time, and sifts the noise once for each block.
+_CEEMDAN_BLOCK_SAMPLES = 2**17
 # On less than this, handing members to threads costs more than it gains.
 _MIN_SAMPLES_TO_SHARE = 1024
 
@@ -190,7 +192,7 @@ def ceemdan(
             remainder -= out[:, index]
         sifting.decompose(remainder, 0, out[:, -1:])
 
-    return _decompose(signals, sifting, fill, n_jobs, ensemble.n_draws)
+    return _decompose(signals, sifting, fill, n_jobs, ensemble.n_draws, _CEEMDAN_BLOCK_SAMPLES)
 
 
 def _decompose(
@@ -199,16 +201,17 @@ def _decompose(
     fill: Callable[[np.ndarray, np.ndarray, int], None],
     n_jobs: int | None,
     n_draws: int = 1,
+    block_samples: int = BLOCK_SAMPLES,
 ) -> np.ndarray:
     """Threads share out the windows or, where those are few, the members of each block."""
     n, threads = sifting.n, thread_count(n_jobs)
-    few_blocks = signals.size < 8 * threads * max(n, BLOCK_SAMPLES)
+    few_blocks = signals.size < 8 * threads * max(n, block_samples)
     share_members = few_blocks and n_draws >= threads and signals.size >= _MIN_SAMPLES_TO_SHARE
     return map_rows(
         lambda block, out: fill(block, out, threads if share_members else 1),
         signals,
         (sifting.n_imfs + 1, n),
         1 if share_members else threads,
-        block_samples=BLOCK_SAMPLES,
+        block_samples=block_samples,
         dtype=np.float64,
     )

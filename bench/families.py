@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import fastfeat as ff
 from bench.recordings import FS, cwru_windows
 from bench.timing import cpu_name, data_folder, least_seconds
-from fastfeat.features import FeatureFamily
+from fastfeat.features import FeatureFamily, make_family
 
 MACHINE = {"fs": FS, "rpm": 1797, "geometry": "6205"}
 
@@ -82,7 +82,8 @@ def scores(names: list[str]) -> None:
     recordings = ff.datasets.cwru(data_folder() / "cwru")
     print(f"{'Macro AUROC':<16}{'columns':>8}{'logistic':>16}{'95% interval':>16}")
     for name in names:
-        family = FAMILIES[name][0]
+        # The manifest has each recording's own rate, speed and bearing.
+        family = make_family(FAMILIES[name][0].prefix, FAMILIES[name][0].options())
         table = ff.extract(recordings, [family])
         result = ff.evaluate(table, "logistic", "cwru", features=family.prefix)
         score = f"{result.macro_auroc.mean():.2f} ± {result.macro_auroc.std():.2f}"

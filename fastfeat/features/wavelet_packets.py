@@ -53,7 +53,6 @@ class WaveletPackets(FeatureFamily):
     prefix = "wavelets"
     uses_rate = False
     gain_invariant = ("*",)
-    block_samples = 2**17
 
     wavelet: str = "db4"
     level: int = 3

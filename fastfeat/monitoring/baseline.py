@@ -111,9 +111,12 @@ def compare(snapshots: pd.DataFrame, first_size: int, persistence: int) -> Compa
         values = np.column_stack(columns)
         values[np.isinf(values)] = np.nan
         values[snapshots["rms"].to_numpy() > _SPIKED * rms, VELOCITY] = np.nan
-        others = (snapshots[name].to_numpy() for name in ("rms", "drift", ["shaft1", "shaft2"]))
+        whole, drift = snapshots["rms"].to_numpy(), snapshots["drift"].to_numpy()
+        shaft = snapshots[["shaft1", "shaft2"]].to_numpy()
         silent = snapshots["running"].to_numpy() == 0
-        judge = _Judge(values, floor, *others, silent, zones, first_size, persistence, result)
+        judge = _Judge(
+            values, floor, whole, drift, shaft, silent, zones, first_size, persistence, result
+        )
         for life in stretches(snapshots, "sensor", "life"):
             judge.life(life.start + np.flatnonzero(result.condition[life] == LEARNING))
     return result

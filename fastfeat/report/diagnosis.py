@@ -77,7 +77,8 @@ def diagnosis_panels(diagnosis: Diagnosis) -> list[Figure]:
     compact_legend(ax)
     measures = Figure(PANEL, label="A fault is named if its bars pass both dashed limits.")
     measures.suptitle("Evidence for each part", x=0.115, ha="left", size=10, weight="bold")
-    _draw_measures(*measures.subplots(1, 2), diagnosis)
+    score, depth = measures.subplots(1, 2)
+    _draw_measures(score, depth, diagnosis)
     figures, (seconds, speeds) = [spectrum, measures], diagnosis.speeds
     if (np.abs(speeds / diagnosis.rpm - 1) > 0.01).any():
         figure, ax = panel("Shaft speed (rpm)", "The spectrum is of the clearest few seconds.")

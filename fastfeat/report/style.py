@@ -46,7 +46,8 @@ def figure_style() -> AbstractContextManager[None]:
 def panel(title: str, caption: str) -> tuple[Figure, Axes]:
     """A small figure of a page, with the words that go under it."""
     # Fixed margins line the panels up, and take a third of the time of a computed layout.
-    figure = Figure(PANEL, layout="none", label=caption)
+    figure = Figure(PANEL, label=caption)
+    figure.set_layout_engine("none")
     ax = figure.add_axes((0.115, 0.17, 0.845, 0.72))
     ax.set_title(title, loc="left", fontweight="bold")
     return figure, ax

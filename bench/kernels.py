@@ -45,10 +45,12 @@ def draw(ratios: list[Ratio], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
     parser.add_argument("--chart", type=Path, help="draw the ratios to this image")
+    parser.add_argument("--repeat", type=int, default=1, help="for a machine with slow spells")
     options, for_pytest = parser.parse_known_args()
     os.environ["RAYON_NUM_THREADS"] = "1"  # modewise's pool.
     races = str(Path(__file__).with_name("test_kernels.py"))
-    ratios = run_races(races, "build/kernels.json", "--benchmark-max-time=0.5", *for_pytest)
+    again = ["--keep-duplicates", *[races] * (options.repeat - 1)]
+    ratios = run_races(races, "build/kernels.json", "--benchmark-max-time=0.3", *again, *for_pytest)
     print(f"{cpu_name()}, {_kernels.level} build, one thread. Our time a window, then the peer's:")
     print(*ratios, sep="\n")
     if options.chart:

@@ -1,6 +1,7 @@
 """Races under pytest-benchmark: our function and its peers on one job, and the ratios of them."""
 
 import json
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -64,15 +65,16 @@ def race_older(
 
 def ratios(benchmarks: Iterable[dict[str, Any]]) -> list[Ratio]:
     """Least times a window, from the benchmarks of pytest-benchmark's JSON."""
-    runs = {(run["group"], run["extra_info"]["runner"]): run for run in benchmarks}
-    seconds = {
-        key: run["extra_info"].get("seconds", run["stats"]["min"]) / run["extra_info"]["windows"]
-        for key, run in runs.items()
-    }
+    seconds, targets = {}, {}
+    for run in benchmarks:
+        info = run["extra_info"]
+        key, each = (run["group"], info["runner"]), info.get("seconds", run["stats"]["min"])
+        seconds[key] = min(each / info["windows"], seconds.get(key, math.inf))
+        targets[key] = info["target"]
     return [
-        Ratio(job, runner, seconds[job, OURS], seconds[job, runner], run["extra_info"]["target"])
-        for (job, runner), run in runs.items()
-        if runner != OURS and (job, OURS) in runs
+        Ratio(job, runner, seconds[job, OURS], seconds[job, runner], target)
+        for (job, runner), target in targets.items()
+        if runner != OURS and (job, OURS) in seconds
     ]
 
 

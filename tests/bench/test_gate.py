@@ -46,7 +46,8 @@ def test_a_ratio_under_its_target_is_missed():
         info = {"runner": runner, "target": target, "windows": 2}
         return {"group": "job", "extra_info": info, "stats": {"min": seconds}}
 
-    found = ratios([run(OURS, 1), run("slow", 4, target=3), run("fast", 2, target=3)])
+    repeated = [run(OURS, 1), run(OURS, 1.5)]
+    found = ratios([*repeated, run("slow", 4, target=3), run("fast", 2, target=3)])
     assert [(r.peer, r.speedup, r.met) for r in found] == [("slow", 4, True), ("fast", 2, False)]
 
 

@@ -47,11 +47,14 @@ STOP, START = 5, 30
 _MOVED = 3
 # A sensor has failed if its drift is this share of the RMS, and more than any RMS at first.
 _DRIFTING = 0.5
+# Impacts are the same if their rates are this near, in Hz or in multiples of the stated speed.
+_SAME_RATE = 0.04
 # Spikes that raise the RMS by this factor may be most of the velocity.
 _SPIKED = 1.2
 
 # The columns of the values that are compared: logs, but for the scores, which are logs already.
-_FAULTS, _LEVELS, _FLOOR, _SPEED = slice(len(FAULTS)), slice(len(INDICATORS)), -2, -1
+_FAULTS, _LEVELS = slice(len(FAULTS)), slice(len(INDICATORS))
+_RATE, _FLOOR, _SPEED = -3, -2, -1
 _SCORES = slice(_LEVELS.stop, _LEVELS.stop + len(SERIES))
 _TILTS = slice(_SCORES.stop, _SCORES.stop + len(OCTAVES))
 
@@ -105,6 +108,7 @@ def compare(snapshots: pd.DataFrame, first_size: int, persistence: int) -> Compa
             np.log(snapshots[list(INDICATORS)].to_numpy()),
             snapshots[[f"{name}_score" for name in SERIES]].to_numpy(),
             octaves - octaves[:, 1:].mean(axis=1, keepdims=True),
+            np.log(snapshots["impacts_hz"].to_numpy()),
             np.log(floor),
             np.log(rpm),
         ]
@@ -237,6 +241,8 @@ class _Baseline:
 
     centre: np.ndarray
     margin: np.ndarray
+    learned: np.ndarray
+    """The rows that it was learned from."""
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
@@ -250,7 +256,7 @@ class _Baseline:
         # A tilt only has to be more than noise, so a drift during the run-in does not count.
         noise = 1.4826 / np.sqrt(2) * _median(np.abs(np.diff(values[:, _TILTS], axis=0)))
         margin[_TILTS] = np.fmax(np.log(LEAST_TILT), TILT_DEVIATIONS * noise)
-        return cls(centre, margin)
+        return cls(centre, margin, values)
 
     def compare(self, values: np.ndarray, zones: np.ndarray) -> tuple[np.ndarray, ...]:
         """The baseline, the warning and danger limits, and the progress of each snapshot."""
@@ -294,8 +300,17 @@ class _Baseline:
             # A drive's or a gear's lines, as strong as they always were, may pass for a fault's.
             usual = (np.abs(amplitude[:, [IMPACTS]]) < 1) & (clearer[:, [IMPACTS]] < 1)
             same = np.abs(values[:, _FAULTS] - values[:, [IMPACTS]]) < 0.1
-            faults[usual & same] = np.minimum(faults[usual & same], 0.9)
+            doubted = usual & same & (faults > 0.9)
+            rows = doubted.any(axis=1)
+            doubted[rows] &= self._knows_rate(values[rows])[:, np.newaxis]
+            faults[doubted] = 0.9
         return np.column_stack([faults, progress[:, IMPACTS]])
+
+    def _knows_rate(self, values: np.ndarray) -> np.ndarray:
+        """Whether the clearest impacts repeat as some in the baseline did."""
+        apart = values[:, [_RATE]] - self.learned[:, _RATE]
+        faster = values[:, [_SPEED]] - self.learned[:, _SPEED]
+        return (np.fmin(np.abs(apart), np.abs(apart - faster)) < _SAME_RATE).any(axis=1)
 
 
 def _median(values: np.ndarray) -> np.ndarray:

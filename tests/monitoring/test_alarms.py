@@ -344,6 +344,10 @@ def test_later_snapshots_never_change_the_past(n_days, seed):
         pd.testing.assert_frame_equal(ours, theirs, check_categorical=False)
 
 
+def test_a_fault_is_not_taken_for_impacts_of_its_strength_that_were_always_there():
+    assert bench.rig_run(2001, "inner") == "named"
+
+
 def test_sound_points_under_changing_load_stay_quiet():
     assert bench.sound_points(8, 300) == 0
 

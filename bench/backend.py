@@ -34,11 +34,14 @@ def snapshot_table(count: int, n: int = N) -> pa.Table:
 
 def write_lake(folder: Path, count: int) -> Path:
     group = snapshot_table(ROWS_PER_GROUP)
-    for day in range(count // ROWS_PER_FILE):
-        (path := folder / f"day={day}" / "0.parquet").parent.mkdir(parents=True)
-        with pq.ParquetWriter(path, group.schema) as writer:
-            for _ in range(ROWS_PER_FILE // ROWS_PER_GROUP):
-                writer.write_table(group)
+    paths = [folder / f"day={day}" / "0.parquet" for day in range(count // ROWS_PER_FILE)]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+    with pq.ParquetWriter(paths[0], group.schema) as writer:
+        for _ in range(ROWS_PER_FILE // ROWS_PER_GROUP):
+            writer.write_table(group)
+    for path in paths[1:]:
+        paths[0].copy(path)
     return folder
 
 

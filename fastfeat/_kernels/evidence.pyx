@@ -394,6 +394,11 @@ cdef bint is_doubtful(Window* window, Series* found, int lead) noexcept nogil:
     if lead == BALL and not has_sidebands(window, series, lead):
         if series.score < 1.2 * FAULT_SCORE or is_far_from_stated(window, series, lead):
             return True
+    # Weak lines that need the largest error of speed, and slip too, are likely a neighbour's.
+    cdef double speed = series.frequency / window.orders[lead]
+    if not window.shown and not window.support.low <= speed <= fastest(window.support):
+        if series.score < 1.5 * FAULT_SCORE:
+            return True
     # Vanes, blades and the jaws of a coupling strike a whole number of times per turn.
     return (
         window.shown

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import NODE_DTYPE
 
@@ -42,6 +43,8 @@ def upgrade_estimator(estimator: BaseEstimator) -> None:
             vars(estimator).setdefault(name, parameter.default)
     if isinstance(estimator, BaseDecisionTree) and hasattr(estimator, "tree_"):
         vars(estimator).setdefault("is_categorical_", None)
+    if isinstance(estimator, LogisticRegressionCV) and estimator.l1_ratios is None:
+        estimator.l1_ratios = (float(getattr(estimator, "penalty", None) == "l1"),)
 
 
 def _with_split_kinds(old: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 import json
 import pickle
 import pkgutil
+import warnings
 import zipfile
 
 import numpy as np
@@ -159,3 +160,14 @@ def test_every_family_survives_its_file(family, tmp_path):
     np.testing.assert_array_equal(
         storage.load(tmp_path / "model").transform(windows), step.transform(windows)
     )
+
+
+def test_a_cross_validated_regression_of_scikit_learn_1_7_still_scores(tmp_path):
+    from sklearn.linear_model import LogisticRegressionCV
+
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    with warnings.catch_warnings(action="ignore"):
+        fitted = LogisticRegressionCV(Cs=2, cv=2).fit(X, X[:, 0] > 0)
+    expected, fitted.l1_ratios = fitted.predict_proba(X), None  # That version's default.
+    ff.models.save(fitted, tmp_path / "old")
+    np.testing.assert_array_equal(ff.models.load(tmp_path / "old").predict_proba(X), expected)

@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,6 @@ from fastfeat.manifest.waveforms import (
     is_list_column,
     read_row_groups,
 )
-
-Value = TypeVar("Value")
 
 # Stacking signals copies them, which pays only while a kernel call costs more than the copy.
 STACK_BELOW = 2**16

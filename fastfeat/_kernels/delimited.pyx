@@ -11,7 +11,9 @@ cdef enum:
     MAX_EXPONENT = 22
 
 cdef double POWER[MAX_EXPONENT + 1]
-POWER[:] = [float(f"1e{exponent}") for exponent in range(MAX_EXPONENT + 1)]
+POWER[0] = 1
+for _exponent in range(MAX_EXPONENT):
+    POWER[_exponent + 1] = 10 * POWER[_exponent]
 
 
 def parse(bytes text, Py_ssize_t size, char separator, char decimal, double[:, ::1] out):

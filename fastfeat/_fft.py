@@ -147,7 +147,9 @@ def _radices(n: int) -> list[int] | None:
         while width % prime == 0 and (prime < 64 or width // prime >= prime // 25 + 1):
             radices.insert(0, prime)
             width //= prime
-    if _without_factors(width, (2, 3, 5, 7, 11, 13)) > 1 and n <= _LONGEST_CHIRP:
+    is_one_column = width == 1 < n  # The first step would then use one lane of each vector.
+    is_rough = _without_factors(width, (2, 3, 5, 7, 11, 13)) > 1
+    if (is_one_column or is_rough) and n <= _LONGEST_CHIRP:
         return None
     # Estimated plans fall behind past the first cache, and sooner with a high power of two.
     if width <= 4096 or (width < 8000 and width % 64):

@@ -28,7 +28,9 @@ def check(n):
     [
         pytest.param([20_480, 25_600, 44_100, 48_000, 51_200], id="one second"),
         pytest.param([2**15, 3**9, 5**6, 7**5, 2 * 11**4], id="powers"),
-        pytest.param([17, 34, 61, 37**2, 199 * 16, 45_543, 17 * 2**13], id="middling primes"),
+        pytest.param(
+            [17, 34, 61, 37**2, 4 * 37**2, 199 * 16, 45_543, 17 * 2**13], id="middling primes"
+        ),
         pytest.param([67, 199 * 3, 17 * 211, 48_828, 257 * 2**10], id="large primes"),
     ],
 )

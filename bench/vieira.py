@@ -36,7 +36,8 @@ def main() -> None:
         published = "{:.3f} ± {:.3f}".format(*PUBLISHED[name][1:]) if name in PUBLISHED else ""
         what = f"the paper's features, {name}" if published else "fastfeat's defaults"
         print(f"{what:<36}{ours:<18}{interval:<16}{published}")
-    print(f"\n{ff.evaluation.compare(*results.values()).drop(columns='leaky').round(3)}")
+    compared = ff.evaluation.compare(*results.values()).drop(columns="leaky")
+    print(f"\n{compared.round(3).to_string()}")
     ladders = pd.DataFrame({name: results[name].ladder.mean() for name in ("forest", "default")})
     print(f"\nLeakage ladder\n{ladders.round(3)}\n")
 

@@ -49,6 +49,7 @@ def test_tuning_is_nested_unless_told_otherwise(option, told, capsys):
     assert told in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_network_reads_signals_that_are_stored_in_a_table(capsys):
     pytest.importorskip("torch")
     fleet = ff.datasets.simulated(labels=["healthy", "outer"], n_bearings=2, duration=0.01)

@@ -74,6 +74,7 @@ def test_a_partial_data_set_falls_back_and_says_so():
         ff.evaluate(uored_like().query("bearing != '1'"), cv="uored")
 
 
+@pytest.mark.slow
 def test_the_papers_forest_is_near_its_published_score_and_a_leak_makes_it_perfect(cwru):
     # A tenth of the trees and a fifth of the splits; bench.vieira runs it in full.
     forest = ff.models.make_model("forest").set_params(n_estimators=20)

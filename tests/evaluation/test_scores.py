@@ -89,6 +89,7 @@ def test_a_model_that_knows_only_the_prior_scores_a_half():
     assert result.interval == pytest.approx((0.5, 0.5))
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_truth_in_simulation():
     tables = (toy_table(bearings=5, recordings=1, spread=1, seed=seed) for seed in range(60))
     results = [ff.evaluate(table, n_splits=15) for table in tables]

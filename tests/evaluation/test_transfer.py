@@ -97,6 +97,7 @@ def test_a_rig_without_speeds_is_scored_on_its_statistics():
     assert ff.evaluate(ff.extract(fleet(0)), test=other).columns == ff.Statistics().columns()
 
 
+@pytest.mark.slow
 def test_a_network_gets_both_rigs_windows_at_one_rate():
     pytest.importorskip("torch")
     network = ff.models.WDCNNClassifier("envelope", epochs=6, batch_size=16, learning_rate=0.01)

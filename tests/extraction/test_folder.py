@@ -63,10 +63,20 @@ def test_a_stopped_run_is_finished_by_the_same_call(fleet, out, small_parts, how
         signal.signal(signal.SIGINT, signal.default_int_handler)
         return ff.extract(fleet, ["stats", Slow(0.04)], window=400, out=out, n_jobs=2)
 
-    child = multiprocessing.get_context("fork").Process(target=job)
+    def stopped_job():
+        # From inside, since on a busy machine the job could end before a signal from outside.
+        commit = run.Folder.commit
+
+        def commit_then_stop(folder, part):
+            commit(folder, part)
+            if len(part_files(out)) >= after:
+                os.kill(os.getpid(), how)
+
+        run.Folder.commit = commit_then_stop
+        job()
+
+    child = multiprocessing.get_context("fork").Process(target=stopped_job)
     child.start()
-    wait_until(lambda: len(part_files(out)) >= after)
-    os.kill(child.pid, how)
     child.join()
     saved = len(pd.read_parquet(out))
     assert 0 < saved < 60

@@ -81,6 +81,7 @@ def test_under_one_percent_of_healthy_recordings_get_a_fault():
 
 @pytest.mark.parametrize("in_plant", [False, True])
 @pytest.mark.parametrize("fault", ["healthy", "inner", "outer", "ball"])
+@pytest.mark.slow
 def test_clear_cases_from_varied_rigs_with_any_error_of_speed(fault, in_plant):
     verdicts = []
     for seed, error in enumerate(np.linspace(-0.08, 0.08, 60)):

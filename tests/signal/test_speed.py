@@ -59,6 +59,7 @@ def test_a_two_pole_motor_is_not_taken_for_the_mains():
     assert found(x, rpm=3000) == (pytest.approx(60 * 48.7, rel=0.002), True)
 
 
+@pytest.mark.slow
 def test_a_speed_that_shows_is_right_on_varied_rigs():
     errors = []
     for seed in range(150):

@@ -72,6 +72,7 @@ def test_a_stored_table_gives_the_model_of_its_recordings(name, known, model, tm
         ff.train(tmp_path / name, window="1s")
 
 
+@pytest.mark.slow
 def test_eemd_runs_once_whatever_the_splits(known, brief_networks, monkeypatch):
     decomposed = []
 

@@ -99,6 +99,7 @@ def test_rows_far_from_every_class_get_posteriors(name):
 @given(
     st.integers(2, 40), st.integers(1, 6), st.sampled_from([1, 2, 3, 1000]), st.integers(0, 10**6)
 )
+@pytest.mark.slow
 def test_small_coarse_tables_never_give_nan(n, d, levels, seed):
     random = np.random.default_rng(seed)
     X = random.integers(levels, size=(n, d)) * 10.0 ** random.integers(-6, 7, d)

@@ -98,6 +98,7 @@ def test_no_main_guard_is_needed_under_spawn(script):
         ("ff.statistics(np.broadcast_to(x.ravel(), (10**6, x.size)), fs=1, n_jobs=1)", "scipy"),
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_stops_a_call_that_would_take_hours(script, call, fft, monkeypatch):
     monkeypatch.setenv("FASTFEAT_FFT", fft)
     body = f"""

@@ -23,6 +23,7 @@ def table():
 
 
 @given(data=st.data(), factor=st.sampled_from([1.0001, 0.99, np.nan, np.inf]))
+@pytest.mark.slow
 def test_one_changed_cell_is_found_in_any_order_of_rows(table, data, factor):
     row = data.draw(st.integers(0, len(table) - 1))
     column = data.draw(st.sampled_from(["stats__rms", "stats__kurtosis", "rpm"]))

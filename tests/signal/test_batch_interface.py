@@ -29,6 +29,7 @@ def test_same_bits_for_any_threads_and_place(kernel, dtype, count, n):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("name", KERNELS | ANALYSES)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.slow
 def test_any_layout_gives_the_contiguous_result(name, layout, simd, tmp_path):
     function, x = (KERNELS | ANALYSES)[name], noise(3, 200 if name in KERNELS else N)
     given = LAYOUTS[layout](x, tmp_path)

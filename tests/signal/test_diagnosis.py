@@ -70,6 +70,7 @@ def test_severity_follows_the_ims_fault_to_its_end(data):
     assert min(severity[-3:]) > max(severity[:-8])
 
 
+@pytest.mark.slow
 def test_under_one_percent_of_healthy_recordings_get_a_fault():
     speeds = np.random.default_rng(0).choice([600, 900, 1500, 1797, 3600], 1000)
     verdicts = [

@@ -48,6 +48,7 @@ def outcomes(model, cases, error=0):
 
 
 @pytest.mark.parametrize("error", [-0.05, 0, 0.05])
+@pytest.mark.slow
 def test_a_model_of_cwru_holds_on_other_rigs(cwru_model, data, error):
     assert outcomes(cwru_model, real_cases.harbin(data), error) == (1, 0)
     right, wrong = outcomes(cwru_model, real_cases.ims(data), error)
@@ -147,6 +148,7 @@ def test_other_sensors_and_stopped_machines_come_last(model):
 
 
 @pytest.mark.parametrize("name", ["default", "forest"])
+@pytest.mark.slow
 def test_statistics_unlike_any_in_training(table, name, tmp_path):
     ff.train(table, name, features="stats", n_splits=0, out=tmp_path / "m")
     x = ff.simulate("outer", duration=3)

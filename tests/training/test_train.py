@@ -41,6 +41,7 @@ def test_the_stored_score_is_that_of_evaluate(table):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_every_named_model_survives_its_file(name, known, unseen, tmp_path, brief_networks):
     features = None if name in NETWORKS else "stats__kurtosis,stats__rms"
     trained = ff.train(known, name, features=features, window="500ms", n_splits=0)
@@ -86,6 +87,7 @@ def test_eemd_runs_once_whatever_the_splits(known, brief_networks, monkeypatch):
     assert trained.score["n_splits"] == 2
 
 
+@pytest.mark.slow
 def test_a_network_is_evaluated_on_the_splits_of_any_other_model(known, table, brief_networks):
     result = ff.evaluate(known, "Kumar", window="500ms", n_splits=2)
     assert result.splits.digest() == ff.evaluate(table, n_splits=2).splits.digest()

@@ -23,6 +23,7 @@ CLASSES = [0, 1, 2, 0]
     ("cell", "directions", "batch_norm", "n_layers"),
     list(itertools.product(["gru", "lstm"], [1, 2], [False, True], [1, 4])),
 )
+@pytest.mark.slow
 def test_each_baseline_has_the_textbook_number_of_weights(cell, directions, batch_norm, n_layers):
     model = BiGRUClassifier(
         cell=cell,

@@ -14,7 +14,8 @@ from fastfeat.manifest.rows import require_columns
 from fastfeat.manifest.sensors import is_vibration
 from fastfeat.manifest.signals import Signal, map_signals
 from fastfeat.manifest.waveforms import described_rows
-from fastfeat.signal.diagnosis import Diagnosis, diagnose_in_pieces, skipped
+from fastfeat.signal.conclusion import Diagnosis, skipped
+from fastfeat.signal.diagnosis import diagnose_in_pieces
 from fastfeat.signal.faults import BandChoice
 from fastfeat.signal.geometry import FAULTS, as_geometry
 from fastfeat.signal.speed import SEGMENT_TURNS

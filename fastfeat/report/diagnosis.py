@@ -17,7 +17,7 @@ from fastfeat.report.style import (
     panel,
     thinned,
 )
-from fastfeat.signal.diagnosis import Diagnosis
+from fastfeat.signal.conclusion import Diagnosis
 from fastfeat.signal.evidence import FAULT_DEPTH, FAULT_SCORES
 from fastfeat.signal.faults import HARMONICS
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfeat.features import is_invariant
 from fastfeat.features.fault_evidence import clarities
-from fastfeat.signal.diagnosis import IMPULSIVE, NOT_RUNNING, SUSPECT
+from fastfeat.signal.conclusion import IMPULSIVE, NOT_RUNNING, SUSPECT
 
 OF_HEALTH = {
     "lines": (SUSPECT, "A fault's lines show, but the model does not name it."),

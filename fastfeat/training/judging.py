@@ -8,7 +8,7 @@ from fastfeat.features import is_invariant
 from fastfeat.io import RATE_TOLERANCE
 from fastfeat.manifest.names import HEALTHY
 from fastfeat.models.default import CLEAR, EvidenceLogistic, part_of
-from fastfeat.signal.diagnosis import MILDER_IF_VARYING
+from fastfeat.signal.conclusion import MILDER_IF_VARYING
 from fastfeat.signal.faults import TURNS_TO_RESOLVE
 from fastfeat.training import doubts
 from fastfeat.training.model import TrainedModel

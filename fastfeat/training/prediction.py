@@ -24,7 +24,7 @@ from fastfeat.manifest.rows import names_of
 from fastfeat.manifest.sensors import is_vibration
 from fastfeat.manifest.signals import array_signal
 from fastfeat.models.default import EvidenceLogistic
-from fastfeat.signal.diagnosis import WIDE_RANGE, urgency_of
+from fastfeat.signal.conclusion import WIDE_RANGE, urgency_of
 from fastfeat.signal.geometry import as_geometry
 from fastfeat.signal.quality import DROP_BITS, flag_text
 from fastfeat.tables.files import check_name, is_ours, is_table, read_table, write_table
